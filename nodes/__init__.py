@@ -1,0 +1,1 @@
+"""What runs at a vertex: the Node interface, its host, and the built-in programs."""

@@ -1,0 +1,1 @@
+"""Launch, placement, the round barrier, the fault plan and aggregation."""

@@ -1,0 +1,1 @@
+"""Graphs: generators, file readers and radio links."""

@@ -1,0 +1,95 @@
+"""A simple undirected graph as arrays, which is how the orchestrator holds a million vertices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vicinal.errors import InputError
+
+Label = Any  # int, str, or a tuple of labels
+
+
+@dataclass(eq=False)
+class Topology:
+    """Vertices are numbered in the order of `labels`.
+
+    A *slot* is one end of an edge: vertex i owns slots `indptr[i]` to `indptr[i + 1]`, and
+    `indices` holds the neighbour at each, in ascending order.
+    """
+
+    labels: Sequence[Label]
+    indptr: NDArray[np.int64]
+    indices: NDArray[np.int32]
+    attrs: dict[int, dict[str, Any]] = field(default_factory=dict)
+    edge_attrs: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)  # keys i < j
+    delivery: NDArray[np.float64] | None = None  # per slot: the chance that its owner hears
+    name: str = "graph"
+    notes: list[str] = field(default_factory=list)  # how it was read, what was merged or dropped
+
+    @classmethod
+    def from_edges(cls, labels: Sequence[Label], edges: ArrayLike, **fields: Any) -> Self:
+        """Build from pairs of vertex numbers. Repeats are merged and loops dropped."""
+        n = len(labels)
+        u, v = np.asarray(edges, dtype=np.int64).reshape(-1, 2).T
+        keys = np.sort(np.concatenate([u * n + v, v * n + u])[np.tile(u != v, 2)])
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        indptr = np.searchsorted(keys, np.arange(n + 1) * n)
+        return cls(labels, indptr, (keys % max(n, 1)).astype(np.int32), **fields)
+
+    @property
+    def n(self) -> int:
+        return len(self.labels)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.indices) // 2
+
+    @cached_property
+    def degrees(self) -> NDArray[np.int64]:
+        return np.diff(self.indptr)
+
+    @property
+    def max_degree(self) -> int:
+        return int(self.degrees.max(initial=0))
+
+    @cached_property
+    def owners(self) -> NDArray[np.int32]:
+        """The vertex that owns each slot."""
+        return np.repeat(np.arange(self.n, dtype=np.int32), self.degrees)
+
+    @cached_property
+    def opposite(self) -> NDArray[np.int64]:
+        """For each slot, the slot at the other end of its edge."""
+        return np.argsort(self.indices, kind="stable")
+
+    @cached_property
+    def edges(self) -> NDArray[np.int32]:
+        """Each edge once, as a row (i, j) with i < j, in ascending order."""
+        forward = self.owners < self.indices
+        return np.column_stack([self.owners[forward], self.indices[forward]])
+
+    def neighbors(self, vertex: int) -> NDArray[np.int32]:
+        return self.indices[self.indptr[vertex] : self.indptr[vertex + 1]]
+
+    def slot(self, vertex: int, neighbor: int) -> int | None:
+        """The slot of `vertex` that faces `neighbor`, if they are adjacent."""
+        row = self.neighbors(vertex)
+        port = int(np.searchsorted(row, neighbor))
+        return int(self.indptr[vertex]) + port if neighbor in row[port : port + 1] else None
+
+    def number(self, label: Label, where: str = "") -> int:
+        """The number of the vertex with this label; `where` starts the error if there is none."""
+        try:
+            return self._numbers[label]
+        except (KeyError, TypeError):
+            examples = ", ".join(map(repr, self.labels[:4])) + (", ..." if self.n > 4 else "")
+            problem = f"{self.name} has no vertex {label!r} (its vertices: {examples})"
+            raise InputError(f"{where}: {problem}" if where else problem) from None
+
+    @cached_property
+    def _numbers(self) -> dict[Label, int]:
+        return {label: number for number, label in enumerate(self.labels)}

@@ -1,0 +1,1 @@
+"""Bytes between processes: codec, frames, connections, handshake and wire faults."""

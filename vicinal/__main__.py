@@ -1,0 +1,3 @@
+from vicinal.cli.main import main
+
+main()

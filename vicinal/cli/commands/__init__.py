@@ -1,0 +1,1 @@
+"""One module per subcommand, each with a `command` that imports its work when it is called."""

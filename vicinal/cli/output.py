@@ -1,0 +1,58 @@
+"""What subcommands print: summaries and JSON on stdout, progress on stderr."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    from vicinal.plain import plain
+
+    print(json.dumps(plain(value)))
+
+
+def print_summary(rows: Mapping[str, object]) -> None:
+    width = max(map(len, rows)) + 2
+    for name, text in rows.items():
+        print(name.ljust(width) + str(text).replace("\n", "\n" + " " * width))
+
+
+@contextmanager
+def progress(unit: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Gives a function that shows how many units are done, on a terminal only.
+
+    Meanwhile whatever programs print goes to stderr, so that stdout holds the result alone.
+    """
+    with redirect_stdout(sys.stderr):
+        if not sys.stderr.isatty():
+            yield lambda done: None
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+        columns = (unit, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(unit, total=total)
+            yield lambda done: bar.update(task, completed=done)
+
+
+def network_rows(stats: Mapping[str, Any]) -> dict[str, str]:
+    """The summary's rows on placement, traffic and time, from a run's `stats`."""
+    hosts = "this process" if not stats["workers"] else counted(stats["workers"], "process")
+    where = hosts if stats["mode"] == "process" else f"tasks in {hosts}"
+    connections = counted(stats["tcp_connections"], "TCP connection")
+    fates = ("sent", "duplicated", "delivered", "dropped", "in_flight")
+    shown = [fate for fate in fates if stats[fate] or fate in ("sent", "delivered")]
+    return {
+        "placement": f"{where}, {connections} ({stats['links']} links)",
+        "messages": ", ".join(f"{stats[fate]:,} {fate.replace('_', ' ')}" for fate in shown),
+        "bytes": f"{stats['bytes']:,}",
+        "time": f"{stats['launch_s']:.2f} s to launch, {stats['run_s']:.2f} s to run",
+    }
+
+
+def counted(count: int, noun: str) -> str:
+    plural = {"process": "processes", "vertex": "vertices"}.get(noun, noun + "s")
+    return f"{count:,} {noun if count == 1 else plural}"

@@ -1,0 +1,56 @@
+"""The errors that Vicinal raises. Every layer may import this module."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+
+class Error(Exception):
+    """The base of Vicinal's errors."""
+
+    exit_code = 1
+
+
+class InputError(Error):
+    """A spec, file, table, option or program cannot be used."""
+
+    exit_code = 2
+
+
+class NotMixed(Error):
+    """The chains cannot be shown to have reached the model's law."""
+
+    exit_code = 3
+
+
+class RunFailed(Error):
+    """A run stopped early. `partial` is the `Run` gathered until then."""
+
+    def __init__(
+        self, message: str, *, vertex: Any = None, round: int = 0, traceback: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.vertex = vertex
+        self.round = round
+        self.traceback = traceback
+        self.partial: Any = None
+
+
+class NodeFailed(RunFailed):
+    """A vertex raised, or its process died."""
+
+
+class RoundTimeout(RunFailed):
+    """A vertex did not reach the barrier in time."""
+
+
+class InvariantViolated(RunFailed):
+    """An invariant did not hold at a barrier."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest of them."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return InputError(f"unknown {what} {name!r}; {hint}known: {', '.join(choices) or 'none'}")
