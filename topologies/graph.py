@@ -12,6 +12,9 @@ from vicinal.errors import InputError
 
 Label = Any  # int, str, or a tuple of labels
 
+BYTES_PER_VERTEX = 32  # at the peak of `from_edges`, with its input
+BYTES_PER_EDGE = 100
+
 
 @dataclass(eq=False)
 class Topology:
@@ -29,6 +32,8 @@ class Topology:
     delivery: NDArray[np.float64] | None = None  # per slot: the chance that its owner hears
     name: str = "graph"
     notes: list[str] = field(default_factory=list)  # how it was read, what was merged or dropped
+    graph_attrs: dict[str, Any] = field(default_factory=dict)
+    shape: tuple[str, int] | None = None  # to draw it: ("rows", width), ("tree", branching), ...
 
     @classmethod
     def from_edges(cls, labels: Sequence[Label], edges: ArrayLike, **fields: Any) -> Self:
@@ -71,6 +76,11 @@ class Topology:
         """Each edge once, as a row (i, j) with i < j, in ascending order."""
         forward = self.owners < self.indices
         return np.column_stack([self.owners[forward], self.indices[forward]])
+
+    def slots(self, vertices: ArrayLike, neighbors: ArrayLike) -> NDArray[np.intp]:
+        """`slot` for many pairs, all of which must be adjacent."""
+        wanted = np.asarray(vertices, dtype=np.int64) * self.n + np.asarray(neighbors, np.int64)
+        return np.searchsorted(self.owners.astype(np.int64) * self.n + self.indices, wanted)
 
     def neighbors(self, vertex: int) -> NDArray[np.int32]:
         return self.indices[self.indptr[vertex] : self.indptr[vertex + 1]]

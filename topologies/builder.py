@@ -1,0 +1,133 @@
+"""Collects vertices and edges as a source lists them, and says what became of the odd ones."""
+
+from array import array
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from vicinal.errors import InputError
+from vicinal.topologies.graph import Label, Topology
+from vicinal.topologies.notes import counted, quoted
+
+DELIVERY = "delivery"  # the edge attribute that holds a rate, or {sender: rate}
+
+
+def checked_label(label: object) -> Label:
+    if isinstance(label, int | np.integer) and not isinstance(label, bool):
+        return int(label)
+    if isinstance(label, str):
+        return str.__str__(label)  # the text itself, also of numpy's strings and of enums
+    if isinstance(label, tuple):
+        return tuple(map(checked_label, label))
+    raise InputError(
+        f"a vertex label must be an int, a str or a tuple of those, "
+        f"got {quoted(label)} ({type(label).__name__})"
+    )
+
+
+class Builder:
+    """Its errors name no place: the caller, who knows the file and line, adds that."""
+
+    def __init__(self, *notes: str, directed: bool = False) -> None:
+        self.notes = list(notes)
+        self.directed = directed
+        self.graph_attrs: dict[str, Any] = {}
+        self.numbers: dict[Label, int] = {}
+        self._attrs: dict[int, dict[str, Any]] = {}
+        self._ends = array("q")
+        self._edge_attrs: dict[tuple[int, int], dict[str, Any]] = {}
+        self._rates: dict[tuple[int, int], float] = {}  # by (sender, receiver)
+        self._overruled: set[str] = set()
+
+    def declare(self, label: Label, attrs: Mapping[str, Any] | None = None) -> None:
+        """Add a vertex that must be new."""
+        if label in self.numbers:
+            raise InputError(f"vertex {quoted(label)} is listed twice")
+        self.vertex(label, attrs)
+
+    def vertex(self, label: Label, attrs: Mapping[str, Any] | None = None) -> None:
+        number = self.numbers.setdefault(label, len(self.numbers))
+        if attrs:
+            self._attrs.setdefault(number, {}).update(attrs)
+
+    def edge(self, source: Label, target: Label, attrs: Mapping[str, Any] | None = None) -> None:
+        """Add an edge between vertices that are already there."""
+        try:
+            u, v = self.numbers[source], self.numbers[target]
+        except KeyError as error:
+            raise InputError(
+                f"the edge from {quoted(source)} to {quoted(target)} ends at "
+                f"{quoted(error.args[0])}, which is not a declared vertex"
+            ) from None
+        self._ends.extend((u, v))
+        if not attrs or u == v:
+            return
+        for key, value in attrs.items():
+            if key == DELIVERY and isinstance(value, Real | dict):
+                self._set_rates(source, target, value)
+                continue
+            kept = self._edge_attrs.setdefault((u, v) if u < v else (v, u), {})
+            first = kept.setdefault(key, value)
+            if first is not value and repr(first) != repr(value):  # == fails on arrays
+                self._overruled.add(str(key))
+
+    def build(self, name: str) -> Topology:
+        if not self.numbers:
+            raise InputError("the graph has no vertices")
+        ends = np.array(self._ends, dtype=np.int64).reshape(-1, 2)
+        graph = Topology.from_edges(
+            list(self.numbers),
+            ends,
+            attrs=self._attrs,
+            edge_attrs=self._edge_attrs,
+            graph_attrs=self.graph_attrs,
+            name=name,
+            notes=list(self.notes),
+        )
+        loops = int(np.count_nonzero(ends[:, 0] == ends[:, 1]))
+        repeats = len(ends) - loops - graph.edge_count
+        if self._rates:
+            repeats -= sum((v, u) in self._rates for u, v in self._rates) // 2 * self.directed
+            self._fill_delivery(graph)
+        elif self.directed and len(ends):
+            graph.notes.append("ignored the direction of edges")
+        if repeats:
+            graph.notes.append(f"merged {counted(repeats, 'repeated edge')}")
+        if self._overruled:
+            keys = ", ".join(sorted(self._overruled))
+            graph.notes.append(f"kept the first value where an edge's repeats differ in {keys}")
+        if loops:
+            graph.notes.append(f"dropped {counted(loops, 'self-loop')}")
+        return graph
+
+    def _set_rates(self, source: Label, target: Label, value: Any) -> None:
+        links = [(source, target), (target, source)][: 1 if self.directed else 2]
+        for sender, receiver in links:
+            rate = value.get(sender) if isinstance(value, dict) else value
+            if not isinstance(rate, Real) or not 0 <= float(rate) <= 1:
+                problem = f"must be from 0 to 1, got {quoted(value)}"
+            else:
+                link = self.numbers[sender], self.numbers[receiver]
+                if self._rates.setdefault(link, float(rate)) == float(rate):
+                    continue
+                problem = f"is given as both {self._rates[link]:g} and {float(rate):g}; keep one"
+            raise InputError(
+                f"the delivery rate from {quoted(sender)} to {quoted(receiver)} {problem}"
+            )
+
+    def _fill_delivery(self, graph: Topology) -> None:
+        senders, receivers = np.array(list(self._rates)).T
+        delivery = np.full(len(graph.indices), np.nan)
+        delivery[graph.slots(receivers, senders)] = list(self._rates.values())
+        unlisted = np.isnan(delivery)
+        unrated = unlisted & unlisted[graph.opposite]
+        if count := int(np.count_nonzero(unlisted & ~unrated)):
+            graph.notes.append(
+                f"{counted(count, 'link')} listed in one direction only: nothing arrives the "
+                "other way"
+            )
+        if count := int(np.count_nonzero(unrated)) // 2:
+            graph.notes.append(f"{counted(count, 'edge')} with no delivery rate: taken as 1")
+        graph.delivery = np.where(unlisted, unrated, delivery)

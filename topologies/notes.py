@@ -1,0 +1,12 @@
+"""The wording that notes and errors share."""
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun.removesuffix("ex") + "ices" if noun.endswith("vertex") else noun + "s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def quoted(value: object) -> str:
+    """A value for an error message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."

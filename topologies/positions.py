@@ -1,0 +1,107 @@
+"""Where vertices are, and which of them are near each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.errors import InputError
+from vicinal.limits import require_memory
+from vicinal.topologies.graph import BYTES_PER_EDGE, Topology
+from vicinal.topologies.notes import counted, quoted
+
+Points = NDArray[np.float64]
+
+MAX_COORDINATE = 1e100  # squared distances stay finite
+EARTH_RADIUS = 6_371_000.0  # mean, in metres
+ROUNDING = 1 + 1e-9  # 0.4 - 0.1 exceeds 0.3 in floating point, yet those two are in range
+
+_DEGREES = (("Longitude", "Latitude"), ("longitude", "latitude"), ("lon", "lat"))
+
+
+def attributes(point: Sequence[float]) -> dict[str, Any]:
+    """The attributes of a vertex at this point."""
+    return dict(zip("xyz", point, strict=False), pos=tuple(point))
+
+
+def known(graph: Topology) -> tuple[Points, bool]:
+    """A row (x, y, z) per vertex, NaN if it has no position; and whether x and y are degrees."""
+    points = np.full((graph.n, 3), np.nan)
+    for geographic, read in enumerate((_cartesian, _geographic)):
+        found = {v: point for v, attrs in graph.attrs.items() if (point := read(attrs))}
+        if found:
+            points[list(found)] = list(found.values())
+            return points, bool(geographic)
+    return points, False
+
+
+def required(graph: Topology, purpose: str) -> Points:
+    """Every vertex's position. Longitudes and latitudes become metres in space."""
+    points, geographic = known(graph)
+    if len(missing := np.flatnonzero(np.isnan(points[:, 0]))):
+        raise InputError(
+            f"{purpose} needs positions (x and y, pos, or Longitude and Latitude), and vertex "
+            f"{quoted(graph.labels[missing[0]])} of {graph.name} has none"
+        )
+    if not geographic:
+        return points
+    east, north = np.radians(points[:, :2]).T
+    directions = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    return EARTH_RADIUS * np.column_stack(directions)
+
+
+def pairs_within(points: Points, radius: float) -> NDArray[np.intp]:
+    """The pairs of rows that are at most `radius` apart."""
+    from scipy.spatial import KDTree
+
+    tree, reach = KDTree(points), radius * ROUNDING
+    sample = points[:: max(1, len(points) // 500)]
+    degree = tree.query_ball_point(sample, reach, return_length=True).mean() - 1
+    pairs = int(degree * len(points) / 2)
+    require_memory(f"joining about {pairs:,} pairs within {radius:g}", pairs * BYTES_PER_EDGE)
+    return tree.query_pairs(reach, output_type="ndarray")
+
+
+def join_within(graph: Topology, radius: float) -> Topology:
+    """The same vertices, joined where they are at most `radius` apart."""
+    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 <= radius < np.inf:
+        raise InputError(f"radius must be a number, at least 0, got {quoted(radius)}")
+    radius = float(radius)
+    joined = Topology.from_edges(graph.labels, pairs_within(required(graph, "radius"), radius))
+    note = f"joined vertices at most {radius:g} apart"
+    if graph.edge_count:
+        note += f", in place of the {counted(graph.edge_count, 'edge')} it had"
+    return replace(
+        graph,
+        indptr=joined.indptr,
+        indices=joined.indices,
+        edge_attrs={},
+        delivery=None,
+        notes=[*graph.notes, note],
+    )
+
+
+def _cartesian(attrs: Mapping[str, Any]) -> tuple[float, ...] | None:
+    flat = attrs.get("x"), attrs.get("y"), attrs.get("z", 0.0)
+    return _point(attrs.get("pos")) or _point(flat)
+
+
+def _geographic(attrs: Mapping[str, Any]) -> tuple[float, ...] | None:
+    points = (_point((attrs.get(east), attrs.get(north))) for east, north in _DEGREES)
+    return next(filter(None, points), None)
+
+
+def _point(values: Any) -> tuple[float, ...] | None:
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    if not isinstance(values, tuple | list) or len(values) not in (2, 3):
+        return None
+    for value in values:
+        if not isinstance(value, float | int | np.integer | np.floating):
+            return None
+        if not abs(value) <= MAX_COORDINATE:
+            return None
+    return (*values, 0.0)[:3]
