@@ -1,0 +1,123 @@
+"""Run folders: versioned, written whole or not at all, and never over another run."""
+
+import errno
+import itertools
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from vicinal.errors import InputError
+from vicinal.plain import plain
+from vicinal.topologies.graph import Topology
+from vicinal.transport.codec import Undecodable, Unsendable, decode, encode
+
+FORMAT = "vicinal-run"
+VERSION = 1
+MANIFEST = "run.json"
+_GRAPH = "graph.msgpack"
+
+PathLike = str | os.PathLike[str]
+
+
+def require_free(path: PathLike) -> None:
+    """Refuse, before any work is done, a folder that could not be written afterwards."""
+    folder = Path(path)
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise InputError(f"{folder} exists already, and a run never overwrites; choose another")
+    parent = next(parent for parent in folder.resolve().parents if parent.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
+        raise InputError(f"cannot create {folder}: {parent} is not a folder that can be written")
+
+
+def publish(path: PathLike, manifest: Mapping[str, Any], write: Callable[[Path], None]) -> Path:
+    """Have `write` fill a new folder, and give it its name only when it is complete.
+
+    If another run has taken the name meanwhile, this one gets `NAME-2`, so neither is lost.
+    """
+    wanted = Path(path).resolve() if Path(path).is_symlink() or not Path(path).name else Path(path)
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    stage = wanted.with_name(f".vicinal-{uuid.uuid4().hex}")
+    stage.mkdir()
+    try:
+        write(stage)
+        write_manifest(stage, manifest)
+        for attempt in itertools.count(1):
+            target = wanted if attempt == 1 else wanted.with_name(f"{wanted.name}-{attempt}")
+            try:
+                return stage.rename(target)
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
+                    raise
+        raise AssertionError("unreachable")
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
+    draft = folder / f".{MANIFEST}"
+    draft.write_text(json.dumps(plain({"format": FORMAT, "version": VERSION, **manifest}), indent=1))
+    draft.replace(folder / MANIFEST)
+
+
+def read_manifest(path: PathLike) -> dict[str, Any]:
+    file = Path(path) / MANIFEST
+    try:
+        manifest = json.loads(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} is not a run folder: {file}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{file} is damaged: {error}") from None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise InputError(f"{file} was not written by Vicinal")
+    if manifest.get("version") != VERSION:
+        raise InputError(
+            f"{file} has format version {manifest.get('version')}, and this Vicinal reads "
+            f"version {VERSION}; upgrade Vicinal"
+        )
+    return manifest
+
+
+def read_value(file: Path) -> Any:
+    """A file that holds one value in the codec's msgpack."""
+    try:
+        return decode(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    except Undecodable as error:
+        raise InputError(f"{file} is damaged: {error}") from None
+
+
+def save_topology(folder: Path, topology: Topology) -> None:
+    """Attributes that are not sendable are stored in their readable form."""
+    numbered = isinstance(topology.labels, range) and topology.labels == range(topology.n)
+    stored = {
+        "labels": topology.n if numbered else list(topology.labels),
+        "indptr": topology.indptr,
+        "indices": topology.indices,
+        "attrs": _storable(topology.attrs),
+        "edge_attrs": _storable(topology.edge_attrs),
+        "delivery": topology.delivery,
+        "name": topology.name,
+        "notes": topology.notes,
+    }
+    (folder / _GRAPH).write_bytes(encode(stored))
+
+
+def load_topology(folder: PathLike) -> Topology:
+    stored = read_value(Path(folder) / _GRAPH)
+    labels = stored.pop("labels")
+    return Topology(range(labels) if isinstance(labels, int) else labels, **stored)
+
+
+def _storable(value: Any) -> Any:
+    try:
+        encode(value)
+    except Unsendable:
+        if isinstance(value, dict):
+            return {key: _storable(item) for key, item in value.items()}
+        return plain(value)
+    return value

@@ -1,0 +1,136 @@
+"""Values to msgpack and back, with their types.
+
+What msgpack lacks travels as an array whose first item is an empty extension value, the tag:
+`(1, 2)` is `[ext 1, 1, 2]`. One flat pass then packs any nesting, with no copy per level.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import msgpack
+import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+SENDABLE = (
+    "None, bool, int, float, str, bytes, list, tuple, set, frozenset, dict, numpy arrays "
+    "and numpy scalars"
+)
+
+_BIG_INT, _TUPLE, _SET, _FROZENSET, _ARRAY, _SCALAR = range(6)
+_TAGS = [msgpack.ExtType(code, b"") for code in range(6)]
+_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+
+
+class Unsendable(TypeError):
+    """A value holds something that would not arrive as it was sent."""
+
+
+class Undecodable(ValueError):
+    """Bytes that no sendable value encodes to."""
+
+
+def _refusal(value: object) -> Unsendable:
+    name = type(value).__name__
+    if isinstance(value, np.ndarray | np.generic):
+        name += f" of dtype {value.dtype}"
+    return Unsendable(f"cannot send a value of type {name}; sendable are {SENDABLE}")
+
+
+def _tagged(value: Any) -> Any:
+    kind = type(value)
+    if kind is tuple:
+        return [_TAGS[_TUPLE], *value]
+    if (kind is np.ndarray or isinstance(value, np.generic)) and not value.dtype.hasobject:
+        tag = _TAGS[_ARRAY if kind is np.ndarray else _SCALAR]
+        array = np.asarray(value)
+        return [tag, dtype_to_descr(array.dtype), list(array.shape), array.tobytes()]
+    if kind is set or kind is frozenset:
+        # Sorted, so that equal sets are equal bytes whatever the hash seed.
+        return [_TAGS[_SET if kind is set else _FROZENSET], *sorted(value, key=encode)]
+    if kind is int:
+        return msgpack.ExtType(_BIG_INT, value.to_bytes(value.bit_length() // 8 + 1, signed=True))
+    raise _refusal(value)
+
+
+def _refuse_byte_buffers(value: Any) -> None:
+    """msgpack would turn these into bytes without asking."""
+    pending = [value]
+    for item in pending:
+        kind = type(item)
+        if kind is dict:
+            pending += item.values()
+        elif kind is list or kind is tuple:
+            pending += item
+        elif kind is bytearray or kind is memoryview:
+            raise _refusal(item)
+
+
+def encoder() -> Callable[[Any], bytes]:
+    """An `encode` that reuses its buffer, for one thread's many small messages."""
+    pack = msgpack.Packer(
+        default=_tagged, strict_types=True, unicode_errors="surrogatepass", buf_size=1024
+    ).pack
+
+    def encode_value(value: Any) -> bytes:
+        try:
+            payload: bytes = pack(value)
+        except ValueError as error:
+            raise Unsendable(f"cannot send a value that is so deep or large: {error}") from None
+        if type(value) not in _ATOMS and (0xC4 in payload or 0xC5 in payload or 0xC6 in payload):
+            _refuse_byte_buffers(value)  # only if one of msgpack's `bin` markers is there
+        return payload
+
+    return encode_value
+
+
+def encode(value: Any) -> bytes:
+    return encoder()(value)
+
+
+def _array(items: list[Any]) -> Any:
+    description, shape, data = items
+    dtype = descr_to_dtype(description)
+    if dtype.hasobject:
+        raise ValueError("an array of objects")
+    return np.ndarray(shape, dtype, bytearray(data))
+
+
+_BUILDERS: dict[int, partial[Any]] = {
+    _TUPLE: partial(tuple),
+    _SET: partial(set),
+    _FROZENSET: partial(frozenset),
+    _ARRAY: partial(_array),
+    _SCALAR: partial(lambda items: _array(items)[()]),
+}
+
+
+def _extension(code: int, data: bytes) -> Any:
+    return int.from_bytes(data, signed=True) if code == _BIG_INT else _BUILDERS[code]
+
+
+def _untagged(items: list[Any]) -> Any:
+    return items[0](items[1:]) if items and type(items[0]) is partial else items
+
+
+_HOOKS = {
+    "ext_hook": _extension,
+    "list_hook": _untagged,
+    "strict_map_key": False,
+    "unicode_errors": "surrogatepass",
+}
+
+
+def decode(payload: bytes) -> Any:
+    try:
+        return msgpack.unpackb(payload, **_HOOKS)
+    except (ValueError, TypeError, LookupError, OverflowError, SyntaxError) as error:
+        raise Undecodable(f"not a sendable value in msgpack ({error!r})") from None
+
+
+def decode_joined(payloads: Sequence[bytes]) -> list[Any]:
+    """Decode many of our own payloads in one call, which is much faster for small ones."""
+    data = b"".join(payloads)
+    unpacker = msgpack.Unpacker(read_size=len(data) + 1, max_buffer_size=0, **_HOOKS)
+    unpacker.feed(data)
+    return list(unpacker)

@@ -1,0 +1,48 @@
+"""A frame is a 4-byte big-endian length and that many bytes. No I/O happens here."""
+
+import struct
+
+HEADER = 4
+LARGEST = 2**32 - 1
+
+_header = struct.Struct(">I").pack
+_from_bytes = int.from_bytes
+
+
+def frame(payload: bytes) -> bytes:
+    return _header(len(payload)) + payload
+
+
+EMPTY = frame(b"")
+
+
+def frame_end(data: bytes | bytearray) -> int:
+    """Where the first frame ends: beyond `len(data)` for as long as it is incomplete."""
+    return HEADER + _from_bytes(data[:HEADER])
+
+
+class FrameBuffer:
+    """Collects a stream's bytes and gives out whole payloads."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self, data: bytes = b"") -> None:
+        self._data = bytearray(data)
+
+    def feed(self, data: bytes) -> None:
+        self._data += data
+
+    def pop(self) -> bytes | None:
+        end = frame_end(self._data)
+        if end > len(self._data):
+            return None
+        payload = bytes(memoryview(self._data)[HEADER:end])
+        del self._data[:end]
+        return payload
+
+    @property
+    def rest(self) -> bytes:
+        return bytes(self._data)
+
+    def __len__(self) -> int:
+        return len(self._data)

@@ -1,0 +1,116 @@
+"""How a connection proves that it belongs to the run.
+
+The dialler sends a hello of fixed size: which link this is, signed with the run's secret. So a
+stranger can make the acceptor neither allocate nor parse anything. The acceptor answers with one
+byte, and links between machines then turn to TLS.
+
+Both sides are generators that yield what they wait for, so one loop can drive thousands.
+"""
+
+import hmac
+import os
+import socket
+import ssl
+import struct
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from selectors import EVENT_READ, EVENT_WRITE
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Address = tuple[str, int]
+Name = tuple[int, int, int]  # the dialling end, the accepting end, the round
+Steps = Generator[tuple[socket.socket, int], None, T]
+
+WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+
+_NAME = struct.Struct(">QQQ")
+_HELLO_SIZE = _NAME.size + 32
+_WELCOME = b"\x01"
+
+
+@dataclass(frozen=True)
+class Credentials:
+    secret: bytes
+    tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None  # to dial, to accept
+
+    def hello(self, name: Name) -> bytes:
+        packed = _NAME.pack(*name)
+        return packed + hmac.digest(self.secret, packed, "sha256")
+
+
+def dial(
+    address: Address, name: Name, credentials: Credentials, secure: bool
+) -> Steps[socket.socket]:
+    sock = _tuned(socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET))
+    try:
+        with suppress(BlockingIOError):
+            sock.connect(address)
+        yield sock, EVENT_WRITE
+        if code := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise ConnectionError(code, os.strerror(code))
+        sock.sendall(credentials.hello(name))
+        if (yield from _read(sock, len(_WELCOME))) != _WELCOME:
+            raise ConnectionError("not welcomed")
+        if secure and credentials.tls:
+            sock = credentials.tls[0].wrap_socket(sock, do_handshake_on_connect=False)
+            yield from _negotiate(sock)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def admit(
+    sock: socket.socket, credentials: Credentials, secure: Callable[[Name], bool]
+) -> Steps[tuple[Name, socket.socket]]:
+    """`secure` says whether the named link needs TLS, or raises KeyError if it is not expected."""
+    try:
+        hello = yield from _read(_tuned(sock), _HELLO_SIZE)
+        name: Any = _NAME.unpack_from(hello)
+        if not hmac.compare_digest(hello, credentials.hello(name)):
+            raise ConnectionError("a stranger")
+        encrypt = secure(name)
+        sock.sendall(_WELCOME)
+        if encrypt and credentials.tls:
+            sock = credentials.tls[1].wrap_socket(
+                sock, server_side=True, do_handshake_on_connect=False
+            )
+            yield from _negotiate(sock)
+    except BaseException:
+        sock.close()
+        raise
+    return name, sock
+
+
+def _tuned(sock: socket.socket) -> socket.socket:
+    sock.setblocking(False)
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Closing resets: thousands of connections in TIME_WAIT would starve the next run of ports.
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    return sock
+
+
+def _read(sock: socket.socket, size: int) -> Steps[bytes]:
+    data = b""
+    while len(data) < size:
+        try:
+            piece = sock.recv(size - len(data))
+        except BlockingIOError:
+            yield sock, EVENT_READ
+            continue
+        if not piece:
+            raise ConnectionError("closed during the handshake")
+        data += piece
+    return data
+
+
+def _negotiate(sock: ssl.SSLSocket) -> Steps[None]:
+    while True:
+        try:
+            return sock.do_handshake()
+        except ssl.SSLWantReadError:
+            yield sock, EVENT_READ
+        except ssl.SSLWantWriteError:
+            yield sock, EVENT_WRITE

@@ -1,0 +1,158 @@
+"""A round's frames over a host's links.
+
+Sends and reads are optimistic: after the barrier nearly every frame is already in its socket, so a
+round costs one send and one receive per link. Only what would block goes to `_finish`.
+"""
+
+import select
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vicinal.transport.frames import HEADER, FrameBuffer, frame, frame_end
+from vicinal.transport.handshake import WOULD_BLOCK
+from vicinal.transport.link import Link, Lookout
+
+_CHUNK = 1 << 18
+
+
+@dataclass(slots=True)
+class Write:
+    """What is left of a frame, and the pace at which it may go."""
+
+    data: memoryview
+    due: float = 0.0
+    piece: int = 1 << 30
+    seconds_per_byte: float = 0.0
+
+    def next_due(self) -> float:
+        return self.due + min(self.piece, len(self.data)) * self.seconds_per_byte
+
+
+class Mesh:
+    def __init__(self, links: list[Link], lookout: Lookout) -> None:
+        self.links = links
+        self.broken: set[int] = set()  # peers whose connection failed
+        self.writes: dict[Link, Write] = {}
+        self._lookout = lookout
+
+    def send(self, payloads: Sequence[bytes]) -> None:
+        """Write one frame per link, as far as that goes without waiting."""
+        previous, data = None, b""
+        for link, payload in zip(self.links, payloads, strict=True):
+            if payload is not previous:
+                previous, data = payload, frame(payload)
+            try:
+                sent = link.send(data)
+            except OSError:
+                sent = 0
+            if sent != len(data):
+                self.writes[link] = Write(memoryview(data)[sent:])
+
+    def receive(self) -> list[bytes]:
+        """Finish the writes and read one frame per link."""
+        payloads: list[bytes] = []
+        reads: dict[Link, tuple[int, FrameBuffer]] = {}
+        for link in self.links:
+            try:
+                data = link.rest or link.recv(_CHUNK)
+            except OSError:
+                data = b""
+            end = frame_end(data)
+            if end <= len(data):
+                payloads.append(data[HEADER:end])
+                link.rest = data[end:]
+            else:
+                reads[link] = len(payloads), FrameBuffer(data)
+                payloads.append(b"")
+        if reads or self.writes:
+            self._finish(reads, payloads)
+        return payloads
+
+    def disconnect(self, peer: int) -> None:
+        for link in self.links:
+            if link.peer == peer:
+                link.close()
+
+    def close(self) -> None:
+        for link in self.links:
+            link.close()
+
+    def _finish(self, reads: dict[Link, tuple[int, FrameBuffer]], payloads: list[bytes]) -> None:
+        """Write and read together: two peers that both wrote first would deadlock."""
+        self._lookout.attend(readable=False)
+        ready: set[int] | None = None  # at first, try them all
+        while True:
+            events = {self._lookout.fileno(): select.POLLIN}
+            wake = float("inf")
+            for link, (position, buffer) in list(reads.items()):
+                payload = self._read(link, buffer) if _is_ready(link, ready) else None
+                if payload is not None:
+                    payloads[position] = payload
+                    del reads[link]
+                elif link.sock:
+                    events[link.sock.fileno()] = select.POLLIN
+            for link, write in list(self.writes.items()):
+                if not self._write(link, write):
+                    descriptor = link.sock.fileno() if link.sock else -1
+                    events[descriptor] = events.get(descriptor, 0) | select.POLLOUT
+                elif write.data:
+                    wake = min(wake, write.next_due())
+                else:
+                    del self.writes[link]
+            if not (reads or self.writes):
+                return
+            if any(link.sock is None for link in reads):
+                wake = 0.0
+            ready = _poll(events, wake)
+            if self._lookout.fileno() in ready:
+                self._lookout.attend(readable=True)
+
+    def _read(self, link: Link, buffer: FrameBuffer) -> bytes | None:
+        while link.sock:
+            try:
+                data = link.recv(_CHUNK)
+            except WOULD_BLOCK:
+                return None
+            except OSError:
+                data = b""
+            if not data:
+                self._break(link)
+            buffer.feed(data)
+            if (payload := buffer.pop()) is not None:
+                link.rest = buffer.rest
+                return payload
+        return b""
+
+    def _write(self, link: Link, write: Write) -> bool:
+        """Write what is due; False if the socket is full."""
+        while link.sock and write.data:
+            if write.next_due() > time.monotonic():
+                return True
+            try:
+                sent = link.send(write.data[: write.piece])
+            except WOULD_BLOCK:
+                return False
+            except OSError:
+                self._break(link)
+            else:
+                write.data = write.data[sent:]
+                write.due += sent * write.seconds_per_byte
+        write.data = write.data[:0]
+        return True
+
+    def _break(self, link: Link) -> None:
+        self.broken.add(link.peer)
+        link.close()
+
+
+def _is_ready(link: Link, ready: set[int] | None) -> bool:
+    return ready is None or link.sock is None or link.sock.fileno() in ready
+
+
+def _poll(events: dict[int, int], until: float) -> set[int]:
+    poller = select.poll()
+    for descriptor, mask in events.items():
+        poller.register(descriptor, mask)
+    timeout = min(max(until - time.monotonic(), 0.0), 3600.0)
+    return {descriptor for descriptor, _ in poller.poll(timeout * 1000)}

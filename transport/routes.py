@@ -1,0 +1,91 @@
+"""Which connection carries which slot's message: one per edge, or one per pair of hosts.
+
+A slot is one end of an edge. A host's outbox and inbox are lists of payloads, one per slot, in
+which b"" means that there is no message.
+"""
+
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, Protocol
+
+import msgpack
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.transport.link import Link
+
+Numbers = NDArray[Any]
+
+
+class Routes(Protocol):
+    links: list[Link]
+
+    def link_of_slots(self) -> Numbers:
+        """The position in `links` of each slot's connection; -1 if it has none."""
+
+    def outgoing(self, outbox: list[bytes]) -> Sequence[bytes]:
+        """The payload of each link's frame."""
+
+    def incoming(self, outbox: list[bytes], received: list[bytes]) -> Sequence[bytes]:
+        """The payload that came for each slot."""
+
+
+class EdgeRoutes:
+    def __init__(self, owners: Numbers, neighbors: Numbers, peers: Numbers, dials: Numbers) -> None:
+        ends = zip(owners.tolist(), neighbors.tolist(), strict=True)
+        self.links = list(map(Link, ends, peers.tolist(), dials.tolist()))
+
+    def link_of_slots(self) -> Numbers:
+        return np.arange(len(self.links))
+
+    def outgoing(self, outbox: list[bytes]) -> Sequence[bytes]:
+        return outbox
+
+    def incoming(self, outbox: list[bytes], received: list[bytes]) -> Sequence[bytes]:
+        return received
+
+
+class TrunkRoutes:
+    """A batch lists its messages by (sender, receiver), so it needs no addresses."""
+
+    def __init__(self, host: int, owners: Numbers, neighbors: Numbers, peers: Numbers) -> None:
+        others = np.unique(peers[peers != host]).tolist()
+        self.links = [Link((host, peer), peer, host < peer) for peer in others]
+        self._peers = peers
+        self._batches = []
+        self._silence = []
+        # Where each slot's message is found in: the outbox, then each received batch in turn.
+        source = np.empty(len(peers), np.int64)
+        offset = len(peers)
+        for peer in [host, *others]:
+            slots = np.flatnonzero(peers == peer)
+            arrival_order = slots[np.lexsort((owners[slots], neighbors[slots]))]
+            if peer == host:
+                source[arrival_order] = slots
+                continue
+            source[arrival_order] = offset + np.arange(len(slots))
+            offset += len(slots)
+            self._batches.append(_picker(slots))
+            self._silence.append([b""] * len(slots))
+        self._arrange = _picker(source)
+
+    def link_of_slots(self) -> Numbers:
+        position = np.full(self._peers.max(initial=0) + 1, -1)
+        position[[link.peer for link in self.links]] = np.arange(len(self.links))
+        return position[self._peers]
+
+    def outgoing(self, outbox: list[bytes]) -> Sequence[bytes]:
+        return [msgpack.packb(batch(outbox)) for batch in self._batches]
+
+    def incoming(self, outbox: list[bytes], received: list[bytes]) -> Sequence[bytes]:
+        pool = outbox.copy()
+        for batch, silence in zip(received, self._silence, strict=True):
+            pool += msgpack.unpackb(batch) if batch else silence
+        return self._arrange(pool)
+
+
+def _picker(positions: Numbers) -> Callable[[list[bytes]], Sequence[bytes]]:
+    wanted = positions.tolist()
+    if len(wanted) > 1:  # with fewer, itemgetter gives no tuple
+        return itemgetter(*wanted)
+    return lambda items: [items[position] for position in wanted]

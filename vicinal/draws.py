@@ -1,0 +1,55 @@
+"""Random numbers as pure functions of (seed, purpose, vertex or link, round).
+
+Nothing here has state, so a draw does not depend on where, or in what order, it is made.
+"""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.uint64]
+
+_GOLDEN = 0x9E3779B97F4A7C15
+_MASK = 2**64 - 1
+
+
+def digest(*parts: object, size: int = 8) -> int:
+    """A hash of ints, strings and tuples of them that is the same in every process."""
+    return int.from_bytes(blake2b(ascii(parts).encode(), digest_size=size).digest())
+
+
+def mix(keys: Keys) -> Keys:
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014), a bijection on 64 bits."""
+    keys = (keys ^ (keys >> 30)) * 0xBF58476D1CE4E5B9
+    keys = (keys ^ (keys >> 27)) * 0x94D049BB133111EB
+    return keys ^ (keys >> 31)
+
+
+def label_keys(labels: Sequence[Any]) -> Keys:
+    """A key for each vertex that depends on its label alone."""
+    if isinstance(labels, range):
+        return mix(np.arange(labels.start, labels.stop, labels.step).astype(np.uint64))
+    words = (v if type(v) is int and 0 <= v <= _MASK else digest(v) for v in labels)
+    return mix(np.fromiter(words, np.uint64, len(labels)))
+
+
+def vertex_stream(stream: int, keys: Keys) -> Keys:
+    return mix(keys ^ np.uint64(stream))
+
+
+def link_stream(stream: int, senders: Keys, receivers: Keys) -> Keys:
+    return mix(vertex_stream(stream, senders) + receivers)
+
+
+def edge_stream(stream: int, ends: Keys, other_ends: Keys) -> Keys:
+    """The same for both ends of an edge."""
+    return link_stream(stream, np.minimum(ends, other_ends), np.maximum(ends, other_ends))
+
+
+def uniforms(keys: Keys, round: int, salt: int = 0) -> NDArray[np.float64]:
+    """One number in [0, 1) per key: output `round` of the SplitMix64 stream that it seeds."""
+    step = ((round + 1 + (salt << 40)) * _GOLDEN) & _MASK
+    return (mix(keys + np.uint64(step)) >> 11) * 2.0**-53
