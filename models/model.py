@@ -1,0 +1,147 @@
+"""A pairwise Markov random field: a graph, weights on its vertices and tables on its edges."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.errors import InputError
+from vicinal.models.tables import ONES, Floats, Integers, Pool, Table, Weights, normalized
+from vicinal.topologies.graph import Label, Topology
+
+
+class Side(NamedTuple):
+    """An edge as one of its ends sees it."""
+
+    table: Table  # its rows are this end's values
+    other: Weights
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """The law that is proportional to the product of all weights and tables."""
+
+    topology: Topology
+    weights: list[Weights]  # by vertex number
+    tables: list[Table]  # in the order of `topology.edges`; rows belong to the lower number
+    name: str = "MRF"
+    notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} on {self.topology.name}>"
+
+    @property
+    def nodes(self) -> list[Label]:
+        return list(self.topology.labels)
+
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """How many values each vertex has."""
+        return np.array([weights.q for weights in self.weights])
+
+    @cached_property
+    def edge_of_slot(self) -> NDArray[np.int64]:
+        graph = self.topology
+        forward = graph.owners < graph.indices
+        numbers = np.cumsum(forward) - 1
+        return np.where(forward, numbers, numbers[graph.opposite])
+
+    def around(self, vertex: int) -> list[tuple[int, int]]:
+        """The neighbour and the edge number of each edge at a vertex."""
+        slots = slice(*self.topology.indptr[vertex : vertex + 2])
+        neighbors, edges = self.topology.indices[slots], self.edge_of_slot[slots]
+        return list(zip(neighbors.tolist(), edges.tolist(), strict=True))
+
+    def sides(self, vertex: int) -> tuple[Side, ...]:
+        return tuple(
+            Side(self.tables[edge] if vertex < other else self.tables[edge].T, self.weights[other])
+            for other, edge in self.around(vertex)
+        )
+
+    def given(self, evidence: Mapping[Label, int]) -> "Model":
+        """The model conditioned on these vertices having these values."""
+        if not isinstance(evidence, Mapping):
+            raise InputError(f"evidence maps vertices to values, got {type(evidence).__name__}")
+        weights, pool = list(self.weights), Pool()
+        for label, value in evidence.items():
+            vertex = self.topology.number(label, "evidence")
+            old = weights[vertex]
+            if not isinstance(value, int | np.integer) or not 0 <= value < old.q:
+                raise InputError(
+                    f"evidence: vertex {label!r} has the values 0 to {old.q - 1}, got {value!r}"
+                )
+            if old.logs[int(value)] == -np.inf:
+                raise infeasible(f"the evidence {value} has weight zero at vertex {label!r}")
+            weights[vertex] = pool.weights(np.where(np.arange(old.q) == value, old.logs, -np.inf))
+        return Model(self.topology, weights, self.tables, self.name, list(self.notes))
+
+    @cached_property
+    def folded(self) -> "Model":
+        """The same law, with each vertex that has one allowed value moved into its neighbours.
+
+        The chains run on this form, since LocalMetropolis would stick beside such a vertex.
+        """
+        fixed = [vertex for vertex, own in enumerate(self.weights) if len(own.support) == 1]
+        if not fixed:
+            return self
+        weights, tables, pool = list(self.weights), list(self.tables), Pool()
+        changed: dict[int, Floats] = {}
+        waiting, seen = fixed, set(fixed)
+        while waiting:
+            vertex = waiting.pop()
+            value = changed.get(vertex, weights[vertex].logs).argmax()
+            for other, edge in self.around(vertex):
+                table = tables[edge] if vertex < other else tables[edge].T
+                logs = changed.get(other, weights[other].logs)
+                changed[other] = logs = logs + table.at(value, np.arange(len(logs)))
+                tables[edge] = ONES
+                allowed = np.count_nonzero(logs > -np.inf)
+                if not allowed:
+                    labels = self.topology.labels
+                    raise infeasible(
+                        f"vertex {labels[vertex]!r} can only take the value {value}, "
+                        f"which leaves none for its neighbour {labels[other]!r}"
+                    )
+                if allowed == 1 and other not in seen:
+                    seen.add(other)
+                    waiting.append(other)
+        for vertex, logs in changed.items():
+            weights[vertex] = pool.weights(logs)
+        return Model(self.topology, weights, tables, self.name, self.notes)
+
+    def feasible(self, states: Integers) -> NDArray[np.bool_]:
+        """Which states have positive probability. The last axis runs over the vertices."""
+        states = np.asarray(states)
+        good = np.ones(states.shape[:-1], dtype=bool)
+        for vertex, weights in enumerate(self.weights):
+            if len(weights.support) < weights.q:
+                good &= weights.logs[states[..., vertex]] > -np.inf
+        for (u, v), table in zip(self.topology.edges.tolist(), self.tables, strict=True):
+            if table.has_zero:
+                good &= table.at(states[..., u], states[..., v]) > -np.inf
+        return good
+
+    def conditionals(self, vertex: int, states: Integers) -> Floats:
+        """The law of a vertex after a redraw from each state, a row each."""
+        values = np.arange(self.weights[vertex].q)
+        logs = np.tile(self.weights[vertex].logs, (len(states), 1))
+        for other, side in zip(self.topology.neighbors(vertex), self.sides(vertex), strict=True):
+            logs += side.table.at(values, states[:, other, None])
+        laws = normalized(logs)
+        return np.where(laws.any(axis=1, keepdims=True), laws, values == states[:, vertex, None])
+
+
+def infeasible(reason: str) -> InputError:
+    return InputError(f"the model has no feasible state: {reason}")
+
+
+def require_model(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"expected a model, such as vicinal.models.coloring(graph, q=8), "
+            f"got {type(model).__name__}"
+        )
+    return model

@@ -1,0 +1,156 @@
+"""Vertex weights and edge tables. They hold logarithms, so no degree makes a product overflow."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.errors import InputError
+
+MAX_VALUES = 65_536
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+
+
+@dataclass(eq=False)
+class Weights:
+    """The weights of a vertex's values. Vertices with equal weights share one object."""
+
+    logs: Floats
+
+    @property
+    def q(self) -> int:
+        return len(self.logs)
+
+    @cached_property
+    def support(self) -> Integers:
+        """The allowed values."""
+        return np.flatnonzero(self.logs > -np.inf)
+
+    @cached_property
+    def law(self) -> Floats:
+        return normalized(self.logs)
+
+    @cached_property
+    def even(self) -> bool:
+        """Whether all allowed values weigh the same."""
+        return not np.ptp(self.logs[self.support])
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """A table of any size that only tells equal values from different ones."""
+
+    same: float
+    different: float = 0.0  # always finite
+
+    @property
+    def T(self) -> "Diagonal":
+        return self
+
+    @property
+    def peak(self) -> float:
+        return max(self.same, self.different)
+
+    @property
+    def has_zero(self) -> bool:
+        return self.same == -np.inf
+
+    def at(self, rows: Any, columns: Any) -> Floats:
+        return np.where(rows == columns, self.same, self.different)
+
+
+@dataclass(eq=False)
+class Dense:
+    """Any other table."""
+
+    logs: Floats
+
+    @cached_property
+    def T(self) -> "Dense":
+        return Dense(self.logs.T)
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self.logs.max())
+
+    @cached_property
+    def has_zero(self) -> bool:
+        return bool(self.logs.min() == -np.inf)
+
+    def at(self, rows: Any, columns: Any) -> Floats:
+        return self.logs[rows, columns]
+
+
+Table = Diagonal | Dense
+ONES = Diagonal(0.0)
+UNEQUAL = Diagonal(-np.inf)
+
+
+class Pool:
+    """Makes weights and tables from logarithms, one object for all that are equal."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[Any, ...], Any] = {}
+
+    def weights(self, logs: Floats) -> Weights:
+        return self._made.setdefault(_fingerprint(logs), Weights(logs))
+
+    def table(self, logs: Floats) -> Table:
+        key = _fingerprint(logs)
+        if key not in self._made:
+            self._made[key] = _simplest(logs)
+        return self._made[key]
+
+
+def _fingerprint(logs: Floats) -> tuple[Any, ...]:
+    return logs.shape, hashlib.sha256(np.ascontiguousarray(logs).data).digest()
+
+
+def _simplest(logs: Floats) -> Table:
+    diagonal = Diagonal(float(logs[0, 0]), float(logs.flat[min(1, logs.size - 1)]))
+    if (
+        diagonal.different > -np.inf
+        and (logs == diagonal.at(*np.indices(logs.shape, sparse=True))).all()
+    ):
+        return diagonal
+    return Dense(np.ascontiguousarray(logs))
+
+
+def checked_logs(entries: Any, dimensions: int, what: str) -> Floats:
+    """The logarithms of a user's weights (one dimension) or table (two)."""
+    try:
+        if np.iscomplexobj(entries):
+            raise TypeError
+        array = np.asarray(entries, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{what}: expected real numbers in rows of equal length") from None
+    if array.ndim != dimensions or not array.size:
+        wanted = "a list of weights" if dimensions == 1 else "a table with rows and columns"
+        raise InputError(f"{what}: expected {wanted}, got shape {array.shape}")
+    require_values(max(array.shape), what)
+    if len(bad := np.argwhere(~np.isfinite(array) | (array < 0))):
+        entry = array[tuple(bad[0])]
+        problem = "NaN" if np.isnan(entry) else f"negative ({entry:g})" if entry < 0 else "infinite"
+        raise InputError(f"{what}: entry {bad[0].tolist()} is {problem}")
+    if not array.any():
+        raise InputError(f"{what}: all zero, so the model has no feasible state")
+    with np.errstate(divide="ignore"):
+        return np.log(array)
+
+
+def require_values(q: Any, what: str) -> int:
+    if isinstance(q, bool) or not isinstance(q, int | np.integer) or not 1 <= q <= MAX_VALUES:
+        raise InputError(f"{what}: a vertex has from 1 to {MAX_VALUES:,} values, got {q!r}")
+    return int(q)
+
+
+def normalized(logs: Floats) -> Floats:
+    """The laws along the last axis with these log weights; all zero where every weight is."""
+    peak = logs.max(axis=-1, keepdims=True)
+    weights = np.exp(logs - np.where(peak > -np.inf, peak, 0.0))
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1.0)
