@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Mapping
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -72,6 +73,24 @@ class Builder:
             first = kept.setdefault(key, value)
             if first is not value and repr(first) != repr(value):  # == fails on arrays
                 self._overruled.add(str(key))
+
+    def drop_silent_links(self) -> None:
+        """Measured tables list every pair; one that never heard each other is not an edge."""
+        silent = {
+            (min(u, v), max(u, v))
+            for (u, v), rate in self._rates.items()
+            if not rate and not self._rates.get((v, u))
+        }
+        if not silent:
+            return
+        pairs = zip(self._ends[::2], self._ends[1::2], strict=True)
+        kept = (pair for pair in pairs if (min(pair), max(pair)) not in silent)
+        self._ends = array("q", chain.from_iterable(kept))
+        for u, v in silent:
+            self._rates.pop((u, v), None)
+            self._rates.pop((v, u), None)
+            self._edge_attrs.pop((u, v), None)
+        self.notes.append(f"dropped {counted(len(silent), 'pair')} with no delivery either way")
 
     def build(self, name: str) -> Topology:
         if not self.numbers:

@@ -42,6 +42,10 @@ def _read(source: Any, expect_positions: bool) -> Topology:
         return source
     if isinstance(source, str) and _is_spec(source):
         return generate(source)
+    if isinstance(source, str | os.PathLike):
+        from vicinal.topologies.files import read_graph  # specs start faster without the readers
+
+        return read_graph(source, expect_positions)
     networkx = sys.modules.get("networkx")  # whoever holds a graph has imported it
     if networkx and isinstance(source, networkx.Graph):
         return from_networkx(source)

@@ -27,6 +27,14 @@ def attributes(point: Sequence[float]) -> dict[str, Any]:
     return dict(zip("xyz", point, strict=False), pos=tuple(point))
 
 
+def complete(attrs: dict[str, Any]) -> None:
+    """Give a vertex that has a position both forms of it."""
+    if point := _point(attrs.get("pos")):
+        attrs.update(attributes(point[: len(attrs["pos"])]) | attrs, pos=tuple(attrs["pos"]))
+    elif point := _cartesian(attrs):
+        attrs.setdefault("pos", point[: 3 if "z" in attrs else 2])
+
+
 def known(graph: Topology) -> tuple[Points, bool]:
     """A row (x, y, z) per vertex, NaN if it has no position; and whether x and y are degrees."""
     points = np.full((graph.n, 3), np.nan)
@@ -102,6 +110,6 @@ def _point(values: Any) -> tuple[float, ...] | None:
     for value in values:
         if not isinstance(value, float | int | np.integer | np.floating):
             return None
-        if not abs(value) <= MAX_COORDINATE:
+        if not -MAX_COORDINATE <= value <= MAX_COORDINATE:
             return None
     return (*values, 0.0)[:3]

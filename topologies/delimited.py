@@ -1,0 +1,90 @@
+"""Splits delimited text into rows of cells, whichever separator it uses."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vicinal.errors import InputError
+
+SPACES = " "  # as a separator: any run of white space
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
+COMMENT = ("#", "%")
+
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\{.*\})\s*$|([#%].*)|(\S+)')
+_NOT_PLAIN = re.compile(r'["{#%]')
+_OPAQUE = re.compile(r'"[^"]*"|\s\{.*\}\s*$|\s#\s.*')  # separators in these do not count
+_NUMBERS_APART = re.compile(r"\s*[-+]?\d[\d.]* +[-+]?\d[\d.,]*(\s|$)")
+_LATE_DECIMAL_COMMAS = re.compile(r"[^\s,]+\s+[^\s,]+(\s+[-+]?\d+(,\d+)?)+\s*")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def find_separator(lines: list[str]) -> str:
+    """The first separator that most lines have. A title or a header may lack it."""
+    filled = [line for line in lines[:5000] if line.strip() and not is_comment(line)][:200]
+    sample = [_OPAQUE.sub("_", line).strip(" ").rstrip("\t") for line in filled]
+    for separator in "\t;|,":
+        having = [line for line in sample if separator in line.strip()]
+        # Titles can outnumber the rows of a short table, but they do not end it.
+        if not having or (2 * len(having) <= len(sample) and having[-2:] != sample[-2:]):
+            continue
+        if sum(_is_spaced(line, separator) for line in having) * 2 <= len(having):
+            return separator
+    return SPACES
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(COMMENT)
+
+
+def split_rows(lines: list[str], separator: str, path: str) -> list[Row]:
+    """The rows that hold something, with trimmed cells and no empty ones at the end."""
+    rows = []
+    numbered = enumerate(lines, start=1)
+    for number, line in numbered:
+        if is_comment(line):
+            continue
+        if separator == SPACES:
+            cells = split_words(line)
+        elif '"' in line:
+            cells = _quoted_cells(line, numbered, separator, f"{path}, line {number}")
+        else:
+            cells = [cell.strip() for cell in line.split(separator)]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows.append(Row(number, cells))
+    return rows
+
+
+def split_words(line: str) -> list[str]:
+    """A quoted name and networkx's `{...}` are one word each; a word may start a comment."""
+    if not _NOT_PLAIN.search(line):
+        return line.split()
+    words = _WORD.findall(line)
+    return [q.replace('""', '"') or dict_ or word for q, dict_, note, word in words if not note]
+
+
+def _is_spaced(line: str, separator: str) -> bool:
+    """Whether spaces split this line after all, as in `1 2<tab>3` or `a b 0,5`."""
+    if any(_NUMBERS_APART.match(cell) for cell in line.split(separator)[:2]):
+        return True
+    return separator == "," and bool(_LATE_DECIMAL_COMMAS.fullmatch(line))
+
+
+def _quoted_cells(
+    line: str, rest: Iterator[tuple[int, str]], separator: str, place: str
+) -> list[str]:
+    def lines() -> Iterator[str]:  # a quoted cell may go on over the following lines
+        yield line.rstrip(" ") + "\n"
+        yield from (more + "\n" for _, more in rest)
+
+    try:
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{place}: a quoted cell does not end properly ({error})") from None
+    return [cell.strip() for cell in cells]
