@@ -1,4 +1,4 @@
-"""Influences, Dobrushin's condition, and the number of rounds that they prove to be enough."""
+"""How far one vertex's value can move its neighbour's conditional, and Dobrushin's condition."""
 
 import math
 from functools import cache
@@ -30,11 +30,6 @@ def influence(model: Model) -> Floats:
 def total_influence(model: Model) -> float:
     """The largest row sum α of `influence`. Dobrushin's condition is α < 1."""
     return float(max(row.sum() for row in _rows(require_model(model).folded)))
-
-
-def rounds_to_shrink(n: int, rate: float, tolerance: float) -> int:
-    """The least t with n·rate^t <= tolerance."""
-    return max(1, math.ceil(math.log(tolerance / n) / math.log(rate))) if rate else 1
 
 
 def _rows(model: Model) -> list[Floats]:

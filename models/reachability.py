@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vicinal.models.enumeration import MAX_STATES, along, count_states, log_weights
 from vicinal.models.model import Model, Side, infeasible
 from vicinal.models.tables import Diagonal, Weights
-from vicinal.topologies.notes import quoted
+from vicinal.models.wording import vertices_named
 
 Constraints = dict[int, dict[int, Side]]  # the edges that forbid some pair of allowed values
 
@@ -88,21 +88,21 @@ def _components(constraints: Constraints) -> Iterator[list[int]]:
 def _examine(model: Model, part: list[int], constraints: Constraints) -> str | None:
     supports = {vertex: model.weights[vertex].support for vertex in part}
     sizes = [len(support) for support in supports.values()]
+    named = vertices_named(model.topology, part)
     if count_states(sizes) > MAX_STATES:
         _refuse_crowded_clique(model, part, constraints)
         return (
-            f"the hard constraints among {_named(model, part)} are too tight to show that a "
+            f"the hard constraints among {named} are too tight to show that a "
             "feasible state exists and that local moves reach them all"
         )
     feasible = log_weights(model, supports) > -np.inf
     if not feasible.any():
-        raise infeasible(f"no values of {_named(model, part)} satisfy all their constraints")
+        raise infeasible(f"no values of {named} satisfy all their constraints")
     reached, total = _count_reached(feasible, sizes), np.count_nonzero(feasible)
     if reached == total:
         return None
     return (
-        f"from one feasible state of {_named(model, part)}, local moves reach only "
-        f"{reached:,} of the {total:,}"
+        f"from one feasible state of {named}, local moves reach only {reached:,} of the {total:,}"
     )
 
 
@@ -127,14 +127,7 @@ def _refuse_crowded_clique(model: Model, part: list[int], constraints: Constrain
         clique.append(vertex)
         colors.update(model.weights[vertex].support.tolist())
         if len(colors) < len(clique):
-            raise infeasible(
-                f"{_named(model, sorted(clique))} must all differ, but have {len(colors)} colours"
-            )
+            named = vertices_named(model.topology, sorted(clique))
+            raise infeasible(f"{named} must all differ, but have {len(colors)} colours")
         sides = constraints[vertex]
         candidates &= {u for u, side in sides.items() if isinstance(side.table, Diagonal)}
-
-
-def _named(model: Model, vertices: list[int]) -> str:
-    names = ", ".join(quoted(model.topology.labels[vertex]) for vertex in vertices[:6])
-    more = f" and {len(vertices) - 6:,} more" if len(vertices) > 6 else ""
-    return f"vertices {names}{more}"

@@ -1,0 +1,1 @@
+"""The sampling chains, as ordinary node programs."""

@@ -1,0 +1,1 @@
+"""Sampling runs: deal a model to the vertices, decide when to stop, gather the samples."""

@@ -1,0 +1,79 @@
+"""What all kernels share: packed values and counter-based random numbers.
+
+numba widens small integers and turns a mix of signed and unsigned into floats, hence the casts.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint32 as u32
+from numpy import uint64 as u64
+
+from vicinal.nodes.samplers.kernels.jit import helper, times32
+
+
+@helper
+def get(words: Any, chain: Any, width: Any) -> Any:
+    bit = u64(chain * width)
+    return np.int64((words[bit >> u64(6)] >> (bit & u64(63))) & u64((1 << width) - 1))
+
+
+@helper
+def get_heard(heard: Any, port: Any, chain: Any, width: Any) -> Any:
+    return get(heard[u64(port)], chain, width)
+
+
+@helper
+def put(words: Any, chain: Any, width: Any, value: Any) -> None:
+    bit = u64(chain * width)
+    words[bit >> u64(6)] ^= u64(get(words, chain, width) ^ value) << (bit & u64(63))
+
+
+@helper
+def hash64(key: Any, counter: Any) -> Any:
+    """SplitMix64 (Steele, Lea and Flood). It also derives one key from another."""
+    x = u64(key) + u64(counter + 1) * u64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> u64(27))) * u64(0x94D049BB133111EB)
+    return x ^ (x >> u64(31))
+
+
+@helper
+def hash32(key: Any, counter: Any) -> Any:
+    """Wellons's triple32 with the key mixed in. Unlike `hash64`, it vectorizes on AVX2 and NEON."""
+    x = u32(u32(counter) + u32(key))
+    x = times32(u32(x ^ u32(x >> u32(17))), u32(0xED5AD4BB))
+    x = u32(x ^ u32(key >> u64(32)))
+    x = times32(u32(x ^ u32(x >> u32(11))), u32(0xAC4C1B51))
+    x = times32(u32(x ^ u32(x >> u32(15))), u32(0x31848BAB))
+    return u32(x ^ u32(x >> u32(14)))
+
+
+@helper
+def uniform(key: Any, counter: Any) -> Any:
+    return np.int64(hash64(key, counter) >> u64(11)) * 2.0**-53
+
+
+@helper
+def pick(cumulative: Any, count: Any, point: Any) -> Any:
+    """The first of `count` places at which the running sum is above `point`."""
+    low = 0
+    while count > 1:
+        half = count >> 1
+        low += half * (cumulative[u64(low + half - 1)] <= point)
+        count -= half
+    return low
+
+
+@helper
+def draw_weighted(support: Any, cumulative: Any, point: Any) -> Any:
+    """The value of a vertex at a point in [0, 1). Even weights come with no running sum."""
+    if len(cumulative):
+        return support[u64(pick(cumulative, len(support), point))]
+    return support[u64(point * len(support))]
+
+
+@helper
+def table_entry_address(layout: Any, port: Any, own: Any, other: Any) -> Any:
+    """Where a dense table has an entry. The clamp keeps a tampered message inside the table."""
+    return layout[port, 0] + own * layout[port, 1] + min(other, layout[port, 3]) * layout[port, 2]

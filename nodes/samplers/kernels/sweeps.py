@@ -1,0 +1,127 @@
+"""Redraws in every chain at once, with vector instructions, where all edges have one table.
+
+Each inner loop does one thing to whole rows, which is what the compiler vectorizes.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint8 as u8
+from numpy import uint16 as u16
+from numpy import uint32 as u32
+from numpy import uint64 as u64
+
+from vicinal.nodes.samplers.kernels.basics import hash32, hash64, uniform
+from vicinal.nodes.samplers.kernels.jit import FLOATS, INT, KEY, ROWS, WORDS, helper, kernel
+
+BIT_BLOCK = 256  # words; what a block needs stays in the first-level cache
+BYTE_BLOCK = 2048
+TRIES = 3
+
+
+@helper
+def _fill_random(words: Any, size: Any, key: Any, counters: Any) -> None:
+    for i in range(size):
+        words[i] = hash32(key, counters[i])
+
+
+@helper
+def _count_ones(by_count: Any, counted: Any, other: Any) -> None:
+    """Row c marks the chains with c ones among the neighbours so far; take in one more."""
+    by_count[counted + 1, :] = 0
+    for count in range(counted, -1, -1):
+        stay, rise = by_count[count], by_count[count + 1]
+        for i in range(len(other)):
+            rise[i] |= stay[i] & other[i]
+        for i in range(len(other)):
+            stay[i] &= ~other[i]
+
+
+@kernel(WORDS, ROWS, KEY, FLOATS)
+def sweep_bits(values: Any, heard: Any, key: Any, chances: Any) -> None:
+    """Two values, a chain per bit. `chances[c]` is that of a 1 when c neighbours hold a 1.
+
+    Each chain compares a uniform number with its chance, one binary digit at a time.
+    """
+    degree, most = len(heard), min(len(values), BIT_BLOCK)
+    by_count = np.empty((degree + 1, most), np.uint64)
+    unsettled, digits = np.empty(most, np.uint64), np.empty(most, np.uint64)
+    counters, noise = np.arange(2 * most).astype(np.uint32), np.empty(2 * most, np.uint32)
+    differs, remainders = noise.view(np.uint64), np.empty(degree + 1)
+    for first in range(0, len(values), most):
+        block = values[first : first + most]
+        size = len(block)
+        for i in range(size):
+            block[i] = digits[i] = 0
+            by_count[0, i] = unsettled[i] = ~u64(0)
+        for port in range(degree):
+            _count_ones(by_count, port, heard[port, first : first + size])
+        for count in range(degree + 1):
+            remainders[count] = chances[count]
+        for place in range(64):
+            for count in range(degree + 1):
+                remainders[count] *= 2
+                if remainders[count] >= 1:
+                    remainders[count] -= 1
+                    for i in range(size):
+                        digits[i] |= by_count[count, i]
+            _fill_random(noise, 2 * size, hash64(key, 64 * first + place), counters)
+            left = u64(0)
+            for i in range(size):
+                settled = unsettled[i] & differs[i]
+                block[i] |= settled & digits[i]
+                digits[i] = 0
+                unsettled[i] ^= settled
+                left |= unsettled[i]
+            if not left:
+                break
+
+
+@kernel(WORDS, ROWS, INT, KEY, INT, FLOATS)
+def sweep_bytes(values: Any, heard: Any, chains: Any, key: Any, q: Any, chances: Any) -> Any:
+    """Even weights and repelling neighbours, a chain per byte, by rejection.
+
+    A value that c neighbours hold is accepted with `chances[c - 1]`. Returns the chains in which
+    every try failed.
+    """
+    own, others, most = values.view(np.uint8), heard.view(np.uint8), min(chains, BYTE_BLOCK)
+    offers, room = np.empty(most, np.uint8), np.empty(most, np.int8)
+    waiting = np.empty((most + 7) // 8 * 8, np.uint8)
+    counters, noise = np.arange(most).astype(np.uint32), np.empty(most, np.uint32)
+    picks, draws = noise.view(np.uint16)[:most], noise.view(np.uint16)[most:]
+    uneven = u16(65536 % q)  # rejecting this many picks leaves as many for each value (Lemire)
+    failed, failures = np.empty(chains + 8, np.int64), 0
+    for first in range(0, chains, most):
+        block = own[first : min(first + most, chains)]
+        size = len(block)
+        waiting[:] = 1
+        waiting[size:] = 0
+        for attempt in range(TRIES):
+            try_key = hash64(key, TRIES * first + attempt)
+            _fill_random(noise, most, try_key, counters)
+            # An offer is accepted if it has room left after each conflict has taken one.
+            room[:] = 1
+            for i in range(size if uneven else 0):
+                room[i] = 1 if u16(picks[i] * u16(q)) >= uneven else -62
+            for i in range(size):
+                picks[i] = (u32(picks[i]) * u32(u16(q))) >> u32(16)
+            for i in range(size):
+                offers[i] = picks[i]
+            dither = uniform(try_key, 0)  # rounding at random keeps 16-bit draws unbiased
+            for chance in chances:
+                limit = u16(chance * 65536 + dither)
+                for i in range(size if limit else 0):
+                    room[i] += draws[i] < limit
+            for port in range(len(heard)):
+                other = others[port, first:]
+                for i in range(size):
+                    room[i] -= other[i] == offers[i]
+            for i in range(size):
+                accepted = u8(waiting[i] & (room[i] > 0))
+                block[i] ^= (block[i] ^ offers[i]) & u8(-accepted)
+                waiting[i] ^= accepted
+        for eight, any_waiting in enumerate(waiting.view(np.uint64)):
+            for i in range(8 if any_waiting else 0):
+                failed[u64(failures)] = first + 8 * eight + i
+                failures += waiting[u64(8 * eight + i)]
+    return failed[:failures]

@@ -1,0 +1,89 @@
+"""The "checked" stopping rule: run until many chains from dispersed starts have forgotten them."""
+
+import numpy as np
+
+from vicinal.errors import NotMixed
+from vicinal.models import diagnostics
+from vicinal.models.tables import Floats, Integers
+from vicinal.models.wording import vertices_named
+from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot, Starts
+from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.topologies.graph import Topology
+
+MIN_CHAINS = 1024
+FIRST_CHECK = 64
+
+
+def starts_for_checking(chains: int, init: Integers | None) -> Starts:
+    """A few chains prove nothing, so there are always enough of each kind, the user's first."""
+    group = max(chains, MIN_CHAINS)
+    return Starts(init, 0 if init is None else group, group, disperse=True)
+
+
+def run_until_mixed(ensemble: Ensemble, settings: Settings) -> Snapshot:
+    limit = settings.round_limit(ensemble.model.topology.n)
+    checks = {min(FIRST_CHECK << doublings, limit) for doublings in range(limit.bit_length())}
+    halves = {round // 2 for round in checks}
+    earlier: dict[int, Snapshot] = {}
+    doubt = None
+    for round in sorted(checks | halves):
+        now = ensemble.advance(round)
+        refuse_lost_vertices(ensemble, now)
+        if round in checks:
+            doubt = _doubt(ensemble, earlier.pop(round // 2), now)
+            if doubt is None:
+                return now
+        if round in halves:
+            earlier[round] = now
+    raise NotMixed(f"not mixed after {limit:,} rounds: {doubt}. {_advice(settings)}")
+
+
+def refuse_lost_vertices(ensemble: Ensemble, now: Snapshot) -> None:
+    graph = ensemble.model.topology
+    if lost := [v for v in now.down if graph.labels[v] not in ensemble.network.restarting]:
+        raise NotMixed(
+            f"not mixed: {vertices_named(graph, lost)} crashed for good by round {now.round:,}, "
+            "which also freezes the neighbours. Give the crash a restart, or give rounds to take "
+            "the state as it is"
+        )
+
+
+def _doubt(ensemble: Ensemble, earlier: Snapshot, now: Snapshot) -> str | None:
+    """The first reason to think that the chains have not mixed."""
+    model, given = ensemble.model, ensemble.starts.given
+    graph, limit = model.topology, diagnostics.threshold(model.sizes)
+    since = f"since round {earlier.round:,}"
+    if now.down:
+        return f"{vertices_named(graph, now.down)} had not restarted"
+    movable = np.array([len(weights.support) > 1 for weights in model.weights])
+    if held := np.flatnonzero(movable & (now.turns == earlier.turns)).tolist():
+        return f"{vertices_named(graph, held)} could not move {since}"
+    if infeasible := np.count_nonzero(~model.feasible(now.states)):
+        return f"{infeasible:,} of {len(now.states):,} chains are in states of probability zero"
+    scores = diagnostics.memory(earlier.states, now.states)
+    if scores.max() > limit:
+        return f"the chains have not forgotten their values {since}, {_worst(graph, scores, limit)}"
+    if (score := diagnostics.joint_memory(earlier.states, now.states)) > limit:
+        return f"each chain still resembles itself {since}, by {score:.0f} standard errors"
+    if given:
+        scores = diagnostics.difference(now.states[:given], now.states[given:])
+        if scores.max() > limit:
+            return f"the chains from init differ from the others, {_worst(graph, scores, limit)}"
+    return None
+
+
+def _worst(graph: Topology, scores: Floats, limit: float) -> str:
+    worst = [v for v in np.argsort(-scores, kind="stable").tolist() if scores[v] > limit]
+    return (
+        f"worst at {vertices_named(graph, worst)} "
+        f"({scores.max():.0f} standard errors; {limit:.1f} would pass)"
+    )
+
+
+def _advice(settings: Settings) -> str:
+    other = "luby-glauber" if settings.algorithm == "chromatic" else "chromatic"
+    milder = "milder faults, " if settings.faults_seen else ""
+    return (
+        f"Try a larger max_rounds, {milder}the {other} algorithm or weaker interactions, "
+        "or give rounds to take unchecked samples"
+    )

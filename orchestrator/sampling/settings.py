@@ -1,0 +1,108 @@
+"""The arguments of `sample`, checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from vicinal import faults
+from vicinal.errors import InputError, unknown
+from vicinal.models.markov import chain_arguments
+from vicinal.models.model import Model
+from vicinal.models.tables import Integers
+
+DEFAULT_MAX_ROUNDS = 8192
+NETWORK_OPTIONS = (
+    *("seed", "mode", "workers", "links", "cluster", "faults"),
+    *("round_timeout", "on_failure", "max_message_bytes"),
+)
+
+
+@dataclass
+class Settings:
+    algorithm: str = "luby-glauber"
+    chains: int = 1000
+    rounds: int | None = None
+    max_rounds: int | None = None
+    tolerance: float = 1e-3
+    activation: float | None = None
+    on_missing: str = "keep"
+    draws: int = 1
+    thin: int | None = None
+    network: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        chain_arguments(self.algorithm, self.activation)
+        self.chains = whole("chains", self.chains, 1)
+        self.draws = whole("draws", self.draws, 1)
+        for name, least in {"rounds": 0, "max_rounds": 2, "thin": 1}.items():
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, whole(name, value, least))
+        if not isinstance(self.tolerance, Real) or not 0 < float(self.tolerance) < 1:
+            raise InputError(f"tolerance must be between 0 and 1, got {self.tolerance!r}")
+        if self.on_missing not in ("keep", "stale"):
+            raise unknown("on_missing", self.on_missing, ("keep", "stale"))
+        if self.rounds is not None and self.max_rounds is not None:
+            raise InputError("give rounds (exactly so many) or max_rounds (until mixed), not both")
+        for name in self.network.keys() - NETWORK_OPTIONS:
+            known = [*vars(self).keys() - {"network"}, "init", "out", *NETWORK_OPTIONS]
+            raise unknown("argument of sample", name, sorted(known))
+        given = self.network.get("faults") or ()
+        listed = given if isinstance(given, list | tuple) else [given]
+        self.network = self.network | {"faults": [faults.parse(fault) for fault in listed]}
+        if self.rounds is None and (cause := self.bias):
+            raise InputError(f"{cause} does not converge to the model's law; give rounds to run it")
+
+    @property
+    def bias(self) -> str | None:
+        """The setting, if any, under which the chains do not keep the model's law."""
+        if self.algorithm == "hogwild":
+            return "hogwild"
+        if self.on_missing == "stale":
+            return "a chain on stale values"
+        tampered = any(isinstance(fault, faults.Tamper) for fault in self.network["faults"])
+        return "a chain with tampered messages" if tampered else None
+
+    @property
+    def faults_seen(self) -> bool:
+        return any(fault.seen for fault in self.network["faults"])
+
+    def round_limit(self, n: int) -> int:
+        return self.max_rounds or DEFAULT_MAX_ROUNDS * (n if self.algorithm == "glauber" else 1)
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    return int(value)
+
+
+def checked_init(model: Model, init: Any, chains: int) -> Integers:
+    """A row for each chain, or one row for all."""
+    graph = model.topology
+    if isinstance(init, Mapping):
+        by_number = {graph.number(label, "init"): value for label, value in init.items()}
+        if missing := set(range(graph.n)) - by_number.keys():
+            raise InputError(f"init has no value for vertex {graph.labels[min(missing)]!r}")
+        init = [by_number[vertex] for vertex in range(graph.n)]
+    try:
+        states = np.asarray(init)
+        if states.dtype.kind not in "biuf" or (states != np.round(states.astype(float))).any():
+            raise ValueError
+    except ValueError:
+        raise InputError("init must hold whole numbers, in rows of equal length") from None
+    if states.shape not in ((), (graph.n,), (1, graph.n), (chains, graph.n)):
+        raise InputError(
+            f"init must be one state of {graph.n:,} values, or one for each of the {chains:,} "
+            f"chains; got shape {states.shape}"
+        )
+    states = np.atleast_2d(states) if states.ndim else np.full((1, graph.n), states)
+    if len(wrong := np.argwhere((states < 0) | (states >= model.sizes))):
+        chain, vertex = wrong[0]
+        raise InputError(
+            f"init: vertex {graph.labels[vertex]!r} has the values 0 to "
+            f"{model.sizes[vertex] - 1}, got {states[chain, vertex]}"
+        )
+    return states.astype(np.uint16)

@@ -1,0 +1,123 @@
+"""`vicinal exact`: the law of a small model, and what each chain does on it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from vicinal.cli import options, output, sampling
+from vicinal.errors import InputError
+
+if TYPE_CHECKING:
+    from vicinal.models import Exact, ExactChain, Model
+
+Algorithms = Annotated[
+    list[str] | None,
+    Option("--algorithm", help="A chain to analyse. Repeatable. [default: all that fit]"),
+]
+Out = Annotated[Path | None, Option(help="A new folder for the law, marginals and matrices.")]
+
+
+def command(
+    source: sampling.Source,
+    spec: sampling.Spec = None,
+    evidence: sampling.Evidence = None,
+    radius: options.Radius = None,
+    algorithms: Algorithms = None,
+    activation: sampling.Activation = None,
+    out: Out = None,
+    json: options.Json = False,
+) -> None:
+    """Compute a small model's law, and each chain's bias and mixing time, without sampling.
+
+    Limits: 4,194,304 states for the law; 1,024 states and 10 vertices for the chains.
+    """
+    from vicinal import models
+    from vicinal.models.loading import load_model
+    from vicinal.orchestrator.folder import publish, require_free
+
+    if out:
+        require_free(out)
+    model = load_model(source, spec, evidence=evidence, radius=radius)
+    truth = models.exact(model)
+    chains, skipped = _chains(model, algorithms, activation)
+    facts: dict[str, Any] = {
+        "kind": "exact",
+        "model": model.name,
+        "topology": model.topology.name,
+        "nodes": model.nodes,
+        "feasible_states": truth.feasible_states,
+        "partition": truth.partition,
+        "log_partition": truth.log_partition,
+        "total_influence": models.total_influence(model),
+        "marginals": sampling.printable_marginals(model, truth.marginals),
+        "chains": {
+            name: {"mixing_time": c.mixing_time, "bias": c.bias, "balance_error": c.balance_error}
+            for name, c in chains.items()
+        },
+        "skipped": skipped,
+    }
+    if out:
+        facts["out"] = publish(out, facts, lambda stage: _write(stage, truth, chains))
+    if json:
+        small = {"gibbs": truth.law, "influence": models.influence(model)} if chains else {}
+        output.print_json(facts | small)
+    else:
+        output.print_summary(sampling.model_rows(model) | _rows(facts, truth))
+
+
+def _chains(
+    model: "Model", chosen: list[str] | None, activation: float | None
+) -> tuple[dict[str, "ExactChain"], dict[str, str]]:
+    """The chains that could be analysed, and why the others could not."""
+    from vicinal.models.markov import ALGORITHMS, chain_arguments, exact_chain
+
+    lazy = "local-metropolis" if not chosen or "local-metropolis" in chosen else chosen[0]
+    chain_arguments(lazy, activation)
+    chains, skipped = {}, {}
+    for name in chosen or ALGORITHMS:
+        try:
+            chains[name] = exact_chain(model, name, activation if name == lazy else None)
+        except InputError as error:
+            if chosen:
+                raise
+            skipped[name] = str(error)
+    return chains, skipped
+
+
+def _write(folder: Path, truth: "Exact", chains: dict[str, "ExactChain"]) -> None:
+    import numpy as np
+
+    from vicinal.models.enumeration import MAX_STATES, count_states
+    from vicinal.models.uai import write_mar
+
+    write_mar(folder / "marginals.MAR", truth.model.topology.n, truth.marginals.values())
+    if count_states(truth.model.sizes.tolist()) <= MAX_STATES:
+        np.save(folder / "law.npy", truth.law)
+    for name, chain in chains.items():
+        np.save(folder / f"{name}.npy", chain.matrix)
+
+
+def _rows(facts: dict[str, Any], truth: "Exact") -> dict[str, str]:
+    alpha = facts["total_influence"]
+    condition = "holds" if alpha < 1 - 1e-9 else "is not shown"
+    rows = {
+        "states": f"{truth.feasible_states:,} feasible",
+        "partition": f"Z = {truth.partition:.10g}, ln Z = {truth.log_partition:.10g}",
+        "influence": f"α ≤ {alpha:.6g}: Dobrushin's condition {condition}",
+        "marginals": sampling.marginals_table(truth.marginals),
+    }
+    lines = [
+        (
+            name,
+            "never" if chain["mixing_time"] is None else f"{chain['mixing_time']:,}",
+            f"{round(chain['bias'], 9):.4g}",
+            f"{chain['balance_error']:.2g}",
+        )
+        for name, chain in facts["chains"].items()
+    ]
+    if lines:
+        rows["chains"] = sampling.table(["", "rounds to mix", "bias", "balance error"], lines)
+    if facts["skipped"]:
+        rows["no matrix"] = "\n".join(dict.fromkeys(facts["skipped"].values()))
+    return rows | ({"files": str(facts["out"])} if "out" in facts else {})
