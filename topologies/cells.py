@@ -27,6 +27,11 @@ def is_missing(text: str) -> bool:
     return text.lower() in _MISSING
 
 
+def is_placeholder(text: str) -> bool:
+    """Whether this is what programs write where they have no number."""
+    return is_missing(text) or bool(re.fullmatch(r"-?inf(inity)?|#.*[!?]", text, re.IGNORECASE))
+
+
 def shows_decimal_comma(text: str) -> bool:
     """Whether this is a number whose comma can only be a decimal mark."""
     if "," not in text or not is_number(text) or _EITHER_WAY.fullmatch(text):
@@ -80,7 +85,7 @@ def unescaped(text: str) -> str:
 
 
 def _is_whole_float(text: str) -> bool:
-    if not re.search("[.,]", text) or not _NUMBER.fullmatch(text) or "−" in text:
+    if not re.search("[.,]|[eE][+]", text) or not _NUMBER.fullmatch(text) or "−" in text:
         return False
     parsed = float(text.replace(",", "."))
     return parsed.is_integer() and abs(parsed) < 2**53 and not re.fullmatch(r"[1-9]\d*,000", text)

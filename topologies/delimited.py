@@ -9,8 +9,8 @@ from vicinal.errors import InputError
 
 SPACES = " "  # as a separator: any run of white space
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
-COMMENT = ("#", "%")
 
+_COMMENT = re.compile(r"\s*(%|#(?!N/A|NAME\?|[A-Z/0]+!))")  # but not a spreadsheet's #REF!
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\{.*\})\s*$|([#%].*)|(\S+)')
 _NOT_PLAIN = re.compile(r'["{#%]')
 _OPAQUE = re.compile(r'"[^"]*"|\s\{.*\}\s*$|\s#\s.*')  # separators in these do not count
@@ -38,7 +38,7 @@ def find_separator(lines: list[str]) -> str:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT)
+    return bool(_COMMENT.match(line))
 
 
 def split_rows(lines: list[str], separator: str, path: str) -> list[Row]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from vicinal import specs
 from vicinal.errors import InputError
 from vicinal.topologies import positions
+from vicinal.topologies import radio as radios
 from vicinal.topologies.generators import GENERATORS, generate
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.notes import quoted
@@ -29,11 +30,14 @@ def topology(source: Any, radius: float | None = None, radio: Any = None) -> "nx
 
 def load(source: Any, radius: float | None = None, radio: Any = None) -> Topology:
     """Like `topology`, as arrays. It also takes a `Topology`, and never changes its argument."""
+    model = None if radio is None else radios.parse(radio)
     graph = _read(source, expect_positions=radius is not None or radio is not None)
     if not graph.n:
         raise InputError("the graph has no vertices")
     if radius is not None:
         graph = positions.join_within(graph, radius)
+    if model:
+        graph = radios.apply(graph, model, choose_links=radius is None and not graph.edge_count)
     return graph
 
 

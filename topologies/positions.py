@@ -61,7 +61,9 @@ def required(graph: Topology, purpose: str) -> Points:
     return EARTH_RADIUS * np.column_stack(directions)
 
 
-def pairs_within(points: Points, radius: float) -> NDArray[np.intp]:
+def pairs_within(
+    points: Points, radius: float, bytes_per_pair: int = BYTES_PER_EDGE
+) -> NDArray[np.intp]:
     """The pairs of rows that are at most `radius` apart."""
     from scipy.spatial import KDTree
 
@@ -69,7 +71,7 @@ def pairs_within(points: Points, radius: float) -> NDArray[np.intp]:
     sample = points[:: max(1, len(points) // 500)]
     degree = tree.query_ball_point(sample, reach, return_length=True).mean() - 1
     pairs = int(degree * len(points) / 2)
-    require_memory(f"joining about {pairs:,} pairs within {radius:g}", pairs * BYTES_PER_EDGE)
+    require_memory(f"joining about {pairs:,} pairs within {radius:g}", pairs * bytes_per_pair)
     return tree.query_pairs(reach, output_type="ndarray")
 
 
@@ -107,9 +109,9 @@ def _point(values: Any) -> tuple[float, ...] | None:
         values = values.tolist()
     if not isinstance(values, tuple | list) or len(values) not in (2, 3):
         return None
-    for value in values:
-        if not isinstance(value, float | int | np.integer | np.floating):
-            return None
-        if not -MAX_COORDINATE <= value <= MAX_COORDINATE:
-            return None
-    return (*values, 0.0)[:3]
+    return (*values, 0.0)[:3] if all(map(_is_coordinate, values)) else None
+
+
+def _is_coordinate(value: Any) -> bool:
+    plain = value.item() if isinstance(value, np.generic) else value
+    return isinstance(plain, int | float) and abs(plain) <= MAX_COORDINATE

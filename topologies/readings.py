@@ -19,7 +19,7 @@ def read_readings(path: str | os.PathLike[str]) -> dict[Label, dict[int, Any]]:
     table = Table(read_text(path), str(path))
     vertex, round_, measured = _columns(table)
     for column in measured:
-        _require_one_kind(table, column)
+        table.require_one_kind(column)
     labels = table.labels(vertex)
     readings: dict[Label, dict[int, Any]] = {}
     with table.reading() as rows:
@@ -38,6 +38,8 @@ def read_readings(path: str | os.PathLike[str]) -> dict[Label, dict[int, Any]]:
                     f"vertex {quoted(label)} has two readings for round {int(when)}: "
                     f"{quoted(first)} and {quoted(value)}"
                 )
+    if not readings:
+        raise InputError(f"{path} has no readings: every value is empty")
     return readings
 
 
@@ -52,13 +54,3 @@ def _columns(table: Table) -> tuple[int, int, list[int]]:
     if not others:
         raise InputError(f"{table.path} has no column of values beside the vertex and the round")
     return *keys, [table.roles["value"]] if "value" in table.roles else others
-
-
-def _require_one_kind(table: Table, column: int) -> None:
-    """A stray word among numbers would otherwise fail far away, inside the program."""
-    texts = table.column(column)
-    if any(map(cells.is_number, texts)):
-        for row, text in zip(table.rows, texts, strict=True):
-            if not cells.is_number(text) and not cells.is_missing(text):
-                problem = f"{table.name(column)} holds numbers, but here it is {quoted(text)}"
-                raise table.error(row, problem)

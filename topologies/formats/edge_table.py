@@ -28,8 +28,11 @@ def read(table: Table) -> Builder:
         for i in range(table.width)
         if i not in (source, target, rate)
     }
-    builder = Builder(_reading(table, source, target), *table.notes, directed=rate is not None)
+    for column, name in others.items():
+        if name.lower() == "weight":
+            table.require_one_kind(column)
     sources = targets = table.labels(source, target)
+    builder = Builder(_reading(table, source, target), *table.notes, directed=rate is not None)
     if table.comments and re.match(r"%\s*bip\b", table.comments[0]):
         sources = {text: f"L{text}" for text in table.column(source)}
         targets = {text: f"R{text}" for text in table.column(target)}
@@ -82,15 +85,13 @@ def _ends(table: Table) -> tuple[int, int]:
     if table.width < 2:
         raise table.error(first, f"an edge needs two vertices, got {quoted(first.cells[0])}")
     if table.header:
-        named = [table.roles[role] for role in ("source", "target") if role in table.roles]
-        unnamed_first = not table.header[0] or table.roles.get("vertex") == 0
-        if unnamed_first or max(named, default=0) > 1 or table.roles.get("delivery", 2) < 2:
+        if not _starts_with_ends(table):
             raise InputError(f"{table.path}: no edge in the columns {table.header}; {advice}")
     elif table.width > 2 + len(_UNNAMED) or _is_matrix(table):
         raise table.error(first, f"not a list of edges (a matrix?); if it is one, {advice}")
     elif table.separator != SPACES and _may_be_header(table):
         raise table.error(first, f"{quoted(first.cells)} may be a header or an edge; {advice}")
-    labels = table.labels(0, 1)
+    labels = cells.labels(table.column(0) + table.column(1))
     if all(map(cells.is_number, labels)):
         fractions = {t for t, v in labels.items() if isinstance(v, str) and re.search("[.,]", t)}
         for row in table.rows if fractions else ():
@@ -98,6 +99,15 @@ def _ends(table: Table) -> tuple[int, int]:
                 problem = f"{min(found)} looks like a coordinate, not a vertex"
                 raise table.error(row, f"{problem}; for positions give --radius, or else {advice}")
     return 0, 1
+
+
+def _starts_with_ends(table: Table) -> bool:
+    """Whether nothing in a header of unfamiliar names says that the ends are elsewhere."""
+    roles, names = table.roles, {name.lower() for name in table.header[:2]}
+    in_place = roles.get("source", 0) == 0 and roles.get("target", 1) == 1
+    row_numbers = roles.get("vertex") == 0 and table.width > 2
+    other_data = roles.get("delivery", 2) < 2 or names & {"", "weight"}
+    return in_place and not row_numbers and not other_data
 
 
 def _is_matrix(table: Table) -> bool:
@@ -131,7 +141,7 @@ def _attributes(table: Table, row: list[str], names: dict[int, str]) -> dict[str
             return dict(ast.literal_eval(row[2]))
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             raise InputError(f"{quoted(row[2])} is not a dict of plain values") from None
-    return {name: table.value(row, i) for i, name in names.items() if row[i]}
+    return table.attributes(row, names)
 
 
 def _rate(table: Table, row: list[str], column: int) -> float:

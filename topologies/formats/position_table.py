@@ -15,15 +15,15 @@ def has_position_header(table: Table) -> bool:
 def read(table: Table) -> Builder:
     vertex, axes = _named_columns(table) if has_position_header(table) else _by_width(table)
     used = [vertex, *axes.values()]
-    others = [i for i in range(table.width) if i not in used]
+    others = {i: table.name(i) for i in range(table.width) if i not in used}
     columns = ", ".join(f"{axis} in {table.name(i)}" for axis, i in axes.items())
     naming = "vertices numbered from 0" if vertex is None else f"id in {table.name(vertex)}"
-    builder = Builder(f"read as positions ({naming}, {columns}), {table.describe()}", *table.notes)
     labels = {} if vertex is None else table.labels(vertex)
+    builder = Builder(f"read as positions ({naming}, {columns}), {table.describe()}", *table.notes)
     with table.reading() as rows:
         for number, row in enumerate(rows):
             point = {axis: _coordinate(table, row, i, axis) for axis, i in axes.items()}
-            attrs = {table.name(i): table.value(row, i) for i in others if row[i]}
+            attrs = table.attributes(row, others)
             attrs.update(positions.attributes(list(point.values())) if "x" in axes else point)
             builder.declare(number if vertex is None else labels[row[vertex]], attrs)
     return builder

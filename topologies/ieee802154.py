@@ -1,0 +1,38 @@
+"""How many frames a 2.4 GHz O-QPSK receiver gets right, by its margin over its sensitivity.
+
+The bit error rate is that of IEEE 802.15.4-2006, section E.4.1.7, as ns-3's LrWpanErrorModel gives
+it. The sensitivity is the power at which 1% of 20-byte frames are lost, as in ns-3's LrWpanPhy.
+"""
+
+from functools import cache
+from math import comb
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_SNR_DB = np.linspace(-15, 8, 4601)  # below, a frame is noise; above, no bit fails
+
+
+def delivery_rate(margin_db: Floats, frame_bytes: int) -> Floats:
+    return np.interp(margin_db + _snr_for(0.99, 20), _SNR_DB, _curve(frame_bytes), left=0.0)
+
+
+def margin_for(rate: float, frame_bytes: int) -> float:
+    """A margin in dB at and below which frames arrive less often than `rate`."""
+    below = max(0, int(np.argmax(_curve(frame_bytes) >= rate)) - 1)
+    return float(_SNR_DB[below]) - _snr_for(0.99, 20)
+
+
+def _snr_for(rate: float, frame_bytes: int) -> float:
+    return float(np.interp(rate, _curve(frame_bytes), _SNR_DB))
+
+
+@cache
+def _curve(frame_bytes: int) -> Floats:
+    """A table, since the sum has fifteen exponentials and a network has millions of links."""
+    snr = 10 ** (_SNR_DB / 10)
+    terms = [(-1) ** k * comb(16, k) * np.exp(20 * snr * (1 / k - 1)) for k in range(2, 17)]
+    bit_error_rate = np.sum(terms, axis=0) / 30
+    return (1 - bit_error_rate) ** (8 * frame_bytes)

@@ -1,0 +1,33 @@
+"""Normal draws per link that depend on the seed and the two labels, and on nothing else."""
+
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.topologies.graph import Topology
+
+LIMIT = 3.0  # standard deviations; a bound lets a spatial index find every possible link
+
+
+def draws(graph: Topology, seed: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Two draws per slot: one that both ends share, and one with opposite signs at the two."""
+    digests = (blake2b(repr((int(seed), v)).encode(), digest_size=8).digest() for v in graph.labels)
+    keys = np.frombuffer(b"".join(digests), dtype="<u8")
+    own, other = keys[graph.owners], keys[graph.indices]
+    first = _scramble(_scramble(np.minimum(own, other)) + np.maximum(own, other))
+    return _normal(first), np.where(own < other, 1, -1) * _normal(_scramble(first))
+
+
+def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One step of SplitMix64."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def _normal(bits: NDArray[np.uint64]) -> NDArray[np.float64]:
+    from scipy.special import ndtri
+
+    return np.clip(ndtri((bits >> np.uint64(11)) / 2.0**53), -LIMIT, LIMIT)
