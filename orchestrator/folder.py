@@ -59,7 +59,9 @@ def publish(path: PathLike, manifest: Mapping[str, Any], write: Callable[[Path],
 
 def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
     draft = folder / f".{MANIFEST}"
-    draft.write_text(json.dumps(plain({"format": FORMAT, "version": VERSION, **manifest}), indent=1))
+    draft.write_text(
+        json.dumps(plain({"format": FORMAT, "version": VERSION, **manifest}), indent=1)
+    )
     draft.replace(folder / MANIFEST)
 
 

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 from vicinal.transport.frames import EMPTY
@@ -28,6 +29,11 @@ class Link:
     def attach(self, sock: socket.socket) -> None:
         self.close()
         self.sock, self.send, self.recv = sock, sock.send, sock.recv
+
+    def lose(self, data: bytes) -> None:
+        """Write what the other end will never read: the connection is about to be reset."""
+        with suppress(OSError):
+            self.send(data)
 
     def close(self) -> None:
         if self.sock:

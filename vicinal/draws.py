@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Keys = NDArray[np.uint64]
+Keys = NDArray[Any]  # of uint64
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _MASK = 2**64 - 1

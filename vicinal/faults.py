@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from vicinal import specs
 from vicinal.errors import InputError, unknown
@@ -249,7 +249,7 @@ def _checked(name: str, value: Any) -> Any:
     if name in _RANGES:
         least, greatest, whole = _RANGES[name]
         kind = numbers.Integral if whole else numbers.Real
-        if not isinstance(value, kind) or not least <= float(value) <= greatest:
+        if not isinstance(value, kind) or not least <= cast(float, value) <= greatest:
             noun = "whole number" if whole else "number"
             raise ValueError(f"must be a {noun} from {least:,} to {greatest:,}")
         return math.trunc(float(value)) if float(value).is_integer() else float(value)

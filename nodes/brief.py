@@ -1,0 +1,22 @@
+"""What a launcher tells a supervisor before any host starts."""
+
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass
+class Brief:
+    """The launcher's surroundings as they are now, and the work."""
+
+    job: bytes
+    hosts: int
+    open_files: int
+    cwd: str
+    path: list[str]
+    environ: dict[str, str]
+    interface: str = "127.0.0.1"
+    # Called in the supervisor, since a context cannot be pickled.
+    make_tls: Callable[[], tuple[ssl.SSLContext, ssl.SSLContext]] | None = None
+    # Called in each new host; gives the function to call as the host exits.
+    instrument: Callable[[], Callable[[], None]] | None = None

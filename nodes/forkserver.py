@@ -1,0 +1,41 @@
+"""A clean process that has imported the runtime, and forks a supervisor for each run.
+
+It never sees a program, so no state passes from one run to the next; and runs that follow one
+another pay for Python's start and the imports once.
+"""
+
+import gc
+import importlib
+import os
+import signal
+import socket
+
+from vicinal.nodes.supervisor import Supervisor
+from vicinal.transport.channel import DescriptorChannel
+
+
+def main(descriptor: int, preload: list[str]) -> None:
+    requests = DescriptorChannel(socket.socket(fileno=descriptor))
+    for module in preload:
+        importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
+    try:
+        while True:
+            requests.receive()
+            channel, stderr = requests.take_descriptors(2)
+            if os.fork() == 0:
+                requests.close()
+                # What a program prints is relayed; what bypasses Python goes to stderr.
+                os.dup2(stderr, 1)
+                os.dup2(stderr, 2)
+                os.close(stderr)
+                Supervisor(DescriptorChannel(socket.socket(fileno=channel))).run()
+            os.close(channel)
+            os.close(stderr)
+    except EOFError:
+        # A supervisor that is stuck importing the program would not notice the launcher's death.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.killpg(0, signal.SIGTERM)
+        os._exit(0)

@@ -1,0 +1,188 @@
+"""A host carries out the orchestrator's commands for its vertices: one of them, or a million."""
+
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import trio
+
+from vicinal.nodes import protocol
+from vicinal.nodes.control import Control
+from vicinal.nodes.crew import Crew
+from vicinal.nodes.explanations import explain
+from vicinal.nodes.fates import TamperFailed
+from vicinal.nodes.marker import Marker
+from vicinal.nodes.node import Node
+from vicinal.nodes.protocol import FAILURE, Job, Release, Report, Setup
+from vicinal.nodes.rounds import Rounds
+from vicinal.transport.codec import Unsendable
+from vicinal.transport.handshake import Credentials
+from vicinal.transport.switchboard import Switchboard
+
+
+@dataclass
+class Site:
+    """Where a host runs. A process of its own replaces the functions; a thread does not."""
+
+    marker: Marker
+    interface: str = "127.0.0.1"
+    tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None
+    before_report: Callable[[], None] = lambda: None
+    after_start: Callable[[], None] = lambda: None
+    leave: Callable[[], None] = lambda: None  # called before crashed vertices would be unwound
+
+
+class Host:
+    crew: Crew
+
+    def __init__(self, job: Job, control: Control, site: Site) -> None:
+        self._job = job
+        self._control = control
+        self._site = site
+        self._report: Report = {}
+        self._hold = True
+        self._failed: list[Node] = []
+
+    async def serve(self) -> None:
+        try:
+            setup = self._control.next_command()
+        except EOFError:
+            return
+        assert isinstance(setup, Setup)
+        self._checkpoint = setup.settings.checkpoint
+        switchboard = Switchboard(
+            self._site.interface, Credentials(setup.settings.secret, self._site.tls)
+        )
+        try:
+            async with trio.open_nursery() as nursery:
+                marker = self._site.marker
+                self.crew = crew = Crew(self._job, setup, marker, nursery, self._turn, self.fail)
+                self._rounds = Rounds(crew, setup.settings, self._control, switchboard)
+                self._control.on_gone = self._rounds.mesh.disconnect
+                self._report["address"] = switchboard.address
+                self._turn()
+                await crew.unwound.wait()
+                self._site.leave()
+                self._rounds.mesh.close()
+                crew.unwind(crew.halted)
+        finally:
+            switchboard.close()
+
+    def fail(self, node: Node, error: BaseException) -> None:
+        """Tell of it at once: another vertex may keep this host from ever reporting."""
+        self._failed.append(node)
+        self._tell_failure(self.crew.share.vertices.item(node._position), error)
+
+    def _tell_failure(self, vertex: int | None, error: BaseException, where: str = "") -> None:
+        summary, traceback = explain(error)
+        try:
+            self._site.before_report()
+            self._control.aside(FAILURE, vertex, where + summary, traceback, not where)
+        except EOFError:
+            pass  # the next report finds that out too
+
+    def _turn(self) -> None:
+        """With every vertex parked: report and obey, until some vertex has to run."""
+        crew = self.crew
+        try:
+            while not crew.running:
+                if not self._hold:
+                    self._rounds.send_early()
+                self._send_report()
+                command = self._control.next_command()
+                if type(command) is Release:
+                    self._release(command)
+                else:
+                    self._obey(command)
+            return
+        except EOFError:
+            pass
+        except TamperFailed as failure:
+            name, slot = failure.args
+            receiver = crew.share.vertices.item(crew.share.owners[slot])
+            self._tell_failure(receiver, failure.__cause__ or failure, f"the fault {name} ")
+        except BaseException as error:
+            self._tell_failure(None, error, "its host ")
+        crew.unwind(crew.live.values())
+
+    def _send_report(self) -> None:
+        crew, report = self.crew, self._report
+        self._site.before_report()
+        if crew.events:
+            report["events"], crew.events = crew.events, []
+        if crew.results:
+            positions = list(crew.results)
+            self._rounds.judge.returned[positions] = True
+            report["returned"] = [crew.share.vertices[positions], list(crew.results.values())]
+            crew.results = {}
+        if self._failed:
+            self._keep_remains(self._failed)
+            self._failed = []
+        if self._checkpoint:
+            self._keep_stores(list(crew.live.values()), strict=False)
+            self._collect()
+        self._control.report(report)
+        self._report = {}
+
+    def _release(self, release: Release) -> None:
+        crew, rounds = self.crew, self._rounds
+        self._hold = release.hold
+        if release.rules is not None:
+            rounds.set_rules(release.rules)
+        if release.down is not None:
+            rounds.judge.set_down(release.down)
+        if crew.inputs or release.inputs or release.broadcast:
+            crew.inputs = dict.fromkeys(crew.live if release.broadcast else (), release.broadcast)
+            for position in crew.share.positions(list(release.inputs)):
+                crew.inputs[position] = release.inputs[crew.share.vertices.item(position)]
+        crew.begin_round(rounds.deliver(self._report))
+
+    def _obey(self, command: protocol.Command) -> None:
+        crew, share = self.crew, self.crew.share
+        match command:
+            case protocol.Connect():
+                self._rounds.connect(command)
+            case protocol.Start(restarts=None):
+                crew.start(range(len(share.vertices)))
+                self._site.after_start()
+            case protocol.Start(restarts=dict() as restarts):
+                positions = share.positions(list(restarts))
+                crew.start(positions)
+                for position in positions:
+                    count, store, late = restarts[share.vertices.item(position)]
+                    self._rounds.judge.expect(late)
+                    crew.restore(position, count, store)
+                self._site.after_start()
+            case protocol.Halt(vertices):
+                self._keep_remains(crew.halt(share.positions(vertices)))
+                self._collect()
+            case protocol.Collect():
+                self._collect()
+            case _:
+                raise EOFError
+
+    def _keep_remains(self, nodes: list[Node]) -> None:
+        """Hand the orchestrator what a restart needs, since this process may be killed next."""
+        late = self._rounds.judge.take_late([node._position for node in nodes])
+        self._report["late"] = [list(message) for message in late]
+        self._keep_stores(nodes, strict=nodes is not self._failed)
+
+    def _keep_stores(self, nodes: list[Node], strict: bool) -> None:
+        stores = self._report.setdefault("stores", {})
+        for node in nodes:
+            vertex = self.crew.share.vertices.item(node._position)
+            try:
+                stores[vertex] = self.crew.encode(node.store)
+            except Unsendable as error:
+                if strict:
+                    self._tell_failure(vertex, error, "keeping its store for a restart ")
+
+    def _collect(self) -> None:
+        crew, late = self.crew, self._rounds.judge.late
+        if "counts" in self._report:
+            return
+        self._report |= self._rounds.ledger.take()
+        self._report["in_flight"] = [m.slot for messages in late.values() for m in messages]
+        self._report["coins"] = crew.coins.take_counts()
+        if crew.meter:
+            self._report["spent"] = crew.meter.spent

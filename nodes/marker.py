@@ -1,0 +1,42 @@
+"""A page per host, shared with the supervisor, that says which vertex is running.
+
+It is what names the culprit when one of many tasks calls os._exit, crashes in C or never yields.
+A host that is asked where it is stuck leaves its answer on the same page.
+"""
+
+import mmap
+from typing import Any
+
+from vicinal.transport.codec import decode, encode
+
+NOBODY = -1
+
+_PAGE = 4096
+_NOTE_AT = 16
+MOST_NOTE_TEXT = 3000  # bytes
+
+
+class Markers:
+    def __init__(self, hosts: int) -> None:
+        self._memory = memoryview(mmap.mmap(-1, hosts * _PAGE))
+
+    def of(self, host: int) -> "Marker":
+        return Marker(self._memory[host * _PAGE : (host + 1) * _PAGE])
+
+
+class Marker:
+    def __init__(self, page: memoryview) -> None:
+        self._page = page
+        self.cells: Any = page[:_NOTE_AT].cast("q")  # the running vertex's position; note length
+
+    def reset(self) -> None:
+        self.cells[0], self.cells[1] = NOBODY, 0
+
+    def write_note(self, note: Any) -> None:
+        data = encode(note)
+        self._page[_NOTE_AT : _NOTE_AT + len(data)] = data
+        self.cells[1] = len(data)
+
+    def read_note(self) -> Any:
+        length = self.cells[1]
+        return decode(bytes(self._page[_NOTE_AT : _NOTE_AT + length])) if length else None

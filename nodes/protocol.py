@@ -1,0 +1,185 @@
+"""What the orchestrator and a host say to each other.
+
+The orchestrator sends commands, pickled; an empty frame is a plain `Release`. A host answers each
+command but `Gone` with one `REPORT`, which is an empty frame if there is nothing to tell. Between
+reports it may send asides. Hosts speak only the codec, so the orchestrator never unpickles.
+
+Vertices go by their numbers in the whole graph. Values that programs made are already encoded.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.draws import Keys
+from vicinal.faults import Fault, Partition
+from vicinal.nodes.energy import Energy
+from vicinal.transport.handshake import Address
+
+Numbers = NDArray[Any]
+Program = Callable[..., Any]
+Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its arguments
+Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
+
+REPORT, OUTPUT, FAILURE = range(3)
+
+
+class Late(NamedTuple):
+    """A delayed message on its way to one of the receiver's slots."""
+
+    due: int
+    slot: int
+    sent_round: int
+    payload: bytes
+
+
+@dataclass
+class Share:
+    """A host's part of the graph: its vertices, and for each of their slots, the neighbour."""
+
+    host: int
+    n: int
+    max_degree: int
+    vertices: Numbers
+    labels: Numbers
+    keys: Keys
+    offsets: Numbers  # vertex i of this host has slots offsets[i] to offsets[i + 1]
+    neighbors: Numbers
+    neighbor_labels: Numbers
+    neighbor_keys: Keys
+    peers: Numbers  # the host of each neighbour
+    dials: Numbers  # whether this end opens the edge's connection
+    secrets: Keys  # each edge's secret, dealt to its two ends
+    delivery: Numbers | None
+    # These are sparse, and keyed by the vertex's position in `vertices`.
+    attrs: dict[int, dict[str, Any]]
+    edge_attrs: dict[int, dict[str, Any]]  # keyed by slot
+    programs: dict[int, int]  # position in the job; 0 if absent
+    readings: dict[int, dict[int, Any]]
+
+    @cached_property
+    def owners(self) -> Numbers:
+        """For each slot, the position of its vertex."""
+        return np.repeat(np.arange(len(self.vertices)), np.diff(self.offsets))
+
+    def positions(self, vertices: Any) -> list[int]:
+        """The positions of those of `vertices` that live here."""
+        return np.flatnonzero(np.isin(self.vertices, vertices)).tolist()
+
+
+@dataclass
+class Settings:
+    seed: int
+    secret: bytes
+    links: str
+    message_limit: int
+    record: Record
+    energy: Energy | None
+    checkpoint: bool  # report counters and stores every round, since a death must lose nothing
+
+
+@dataclass
+class Rule:
+    """A fault, with its labels resolved to vertex numbers."""
+
+    name: str
+    fault: Fault
+    stream: int
+    since: int  # the round from which it is in the plan
+    nodes: Numbers | None = None
+    sender: int | None = None
+    receiver: int | None = None
+
+    def selects(self, senders: Numbers, receivers: Numbers) -> NDArray[np.bool_]:
+        """Which of these directed links the fault acts on."""
+        selected = np.ones(len(senders), bool)
+        if self.nodes is not None:
+            out, into = np.isin(senders, self.nodes), np.isin(receivers, self.nodes)
+            selected = out != into if isinstance(self.fault, Partition) else out | into
+        if self.sender is not None:
+            selected &= senders == self.sender
+        if self.receiver is not None:
+            selected &= receivers == self.receiver
+        return selected
+
+
+@dataclass
+class Setup:
+    share: Share
+    settings: Settings
+    round: int = 0
+    spent: Numbers | None = None  # joules, if this host replaces a dead one
+
+
+@dataclass
+class Connect:
+    """Open the links to these hosts."""
+
+    addresses: dict[int, Address]
+    remote: set[int] = field(default_factory=set)  # those of them on other machines
+
+
+@dataclass
+class Start:
+    """Run programs from their top to their first exchange: everyone's, or those restarted."""
+
+    restarts: dict[int, tuple[int, bytes | None, list[Late]]] | None = None  # count, store, mail
+
+
+@dataclass
+class Release:
+    """Everyone has reached the barrier: deliver this round's messages."""
+
+    hold: bool = False  # links may change at the next barrier, so send only after its release
+    inputs: dict[int, list[bytes]] = field(default_factory=dict)
+    broadcast: list[bytes] = field(default_factory=list)  # inputs for every vertex
+    down: dict[str, Numbers] | None = None  # crashed vertices by cause, if changed
+    rules: list[Rule] | None = None  # if changed
+
+
+@dataclass
+class Halt:
+    """These vertices crash now."""
+
+    vertices: list[int]
+
+
+@dataclass
+class Collect:
+    """Report the counters."""
+
+
+@dataclass
+class Gone:
+    """This host is dead."""
+
+    host: int
+
+
+@dataclass
+class Stop:
+    """The run is over."""
+
+
+Command = Setup | Connect | Start | Release | Halt | Collect | Gone | Stop
+
+
+class Report(TypedDict, total=False):
+    address: Address
+    events: list[list[Any]]  # vertex, round, values
+    returned: list[Any]  # vertices, results
+    drained: list[int]
+    broken: list[int]  # hosts whose link failed
+    stores: dict[int, bytes]
+    late: list[list[Any]]  # the `Late` messages of halted vertices
+    traffic: list[int]  # messages and bytes of the round
+    fates: list[list[Any]]  # sender, receiver, round sent, fate, cause, payload
+    counts: list[list[Any]]  # counter, cause, whether for the opposite slot, count per slot
+    wire: list[list[Any]]  # fault, counter, count
+    in_flight: list[int]  # a slot for each delayed message
+    coins: list[list[int]]  # slot, flips, passes, checksum
+    spent: Numbers

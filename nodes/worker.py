@@ -1,0 +1,137 @@
+"""A host in a process of its own: its output, signals, garbage collector and exit."""
+
+import gc
+import io
+import os
+import signal
+import socket
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+from typing import Any, NoReturn
+
+import trio
+
+from vicinal.nodes.control import Control
+from vicinal.nodes.crew import current_node
+from vicinal.nodes.explanations import FORGOT_AWAIT, format_stack
+from vicinal.nodes.host import Host, Site
+from vicinal.nodes.marker import MOST_NOTE_TEXT
+from vicinal.nodes.protocol import FAILURE, OUTPUT, Job
+from vicinal.transport.channel import Channel
+
+WHERE_ARE_YOU = signal.SIGUSR1
+
+_MOST_NAMED = 20
+_LONGEST_LINE = 1 << 16
+
+
+class _Output(io.TextIOBase):
+    """Sends each line that a program prints to the orchestrator, with the vertex that wrote it."""
+
+    encoding = "utf-8"
+
+    def __init__(self, control: Control, stream: str) -> None:
+        self._control = control
+        self._stream = stream
+        self.unfinished: dict[int | None, str] = {}
+
+    def write(self, text: str) -> int:
+        vertex = _current_vertex()
+        lines, newline, rest = (self.unfinished.pop(vertex, "") + text).rpartition("\n")
+        if newline:
+            self._send(vertex, lines)
+        if len(rest) > _LONGEST_LINE:
+            self._send(vertex, rest)
+        elif rest:
+            self.unfinished[vertex] = rest
+        return len(text)
+
+    def flush(self) -> None:
+        while self.unfinished:
+            self._send(*self.unfinished.popitem())
+
+    def fileno(self) -> int:
+        return 2
+
+    def writable(self) -> bool:
+        return True
+
+    def _send(self, vertex: int | None, text: str) -> None:
+        with suppress(EOFError):
+            self._control.aside(OUTPUT, vertex, self._stream, text)
+
+
+class Worker:
+    def __init__(self, job: Job, sock: socket.socket, site: Site, at_exit: Callable[[], None]):
+        self._control = Control(Channel(sock))
+        self._outputs = _Output(self._control, "stdout"), _Output(self._control, "stderr")
+        self._host = Host(job, self._control, site)
+        self._marker = site.marker
+        self._at_exit = at_exit
+        self._starting = False
+        site.before_report = self._before_report
+        site.after_start = self._after_start
+        site.leave = self._leave
+        # A child of the program must not keep the link open: its closing is the news of a death.
+        os.register_at_fork(after_in_child=sock.close)
+
+    def run(self) -> NoReturn:
+        sys.stdout, sys.stderr = self._outputs
+        signal.signal(WHERE_ARE_YOU, self._say_where)
+        self._show_warning, warnings.showwarning = warnings.showwarning, self._on_warning
+        gc.disable()  # scanning a million new tasks over and over would double the launch
+        try:
+            trio.run(self._host.serve)
+        except BaseException as error:
+            with suppress(EOFError):
+                text = traceback.format_exc()
+                self._control.aside(FAILURE, None, f"its host raised {error!r}", text, False)
+        self._leave()
+
+    def _after_start(self) -> None:
+        self._starting = True
+
+    def _before_report(self) -> None:
+        for output in self._outputs:
+            if output.unfinished:
+                output.flush()
+        if self._starting:  # every new task has now made its long-lived objects
+            self._starting = False
+            gc.freeze()
+            gc.set_threshold(max(2000, 20 * len(self._host.crew.live)))
+            gc.enable()
+
+    def _leave(self) -> NoReturn:
+        try:
+            self._before_report()
+            self._at_exit()
+        finally:
+            os._exit(0)
+
+    def _say_where(self, number: int, frame: FrameType | None) -> None:
+        late = self._host.crew.late_for_barrier() if hasattr(self._host, "crew") else []
+        stack = ""
+        if late and late[0] is current_node.get():
+            stack = format_stack(traceback.extract_stack(frame))
+        elif late and late[0]._root:
+            stack = format_stack(traceback.StackSummary.extract(late[0]._root.iter_await_frames()))
+        text = stack.encode(errors="replace")[-MOST_NOTE_TEXT:].decode(errors="ignore")
+        self._marker.write_note([[node._position for node in late[:_MOST_NAMED]], text])
+
+    def _on_warning(self, *warning: Any, **more: Any) -> None:
+        message, _, file, line, *_ = warning
+        vertex = _current_vertex()
+        if vertex is not None and str(message).startswith("coroutine 'Node."):
+            where = f'  File "{file}", line {line}'
+            self._control.aside(FAILURE, vertex, FORGOT_AWAIT, where, False)
+        else:
+            self._show_warning(*warning, **more)
+
+
+def _current_vertex() -> int | None:
+    node = current_node.get()
+    return node._crew.share.vertices.item(node._position) if node else None

@@ -1,0 +1,34 @@
+"""Picks the deployment that a run's options ask for, and places the graph on it."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from vicinal.nodes.protocol import Job
+from vicinal.orchestrator.deployment import Deployment
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.placement import Placement, place
+from vicinal.orchestrator.processes import Processes, local_brief
+from vicinal.orchestrator.shipping import ship
+from vicinal.topologies.graph import Topology
+
+
+def deploy(
+    topology: Topology,
+    job: Job,
+    options: Options,
+    checkpoint: Callable[[], None],
+    cleanup: ExitStack,
+) -> tuple[Placement, Deployment]:
+    """No host is started yet. What must be undone is pushed onto `cleanup`."""
+    if options.workers == 0:
+        from vicinal.orchestrator.threaded import Threaded
+
+        thread = Threaded(job)
+        cleanup.callback(thread.close)
+        return place(topology, options), thread
+    shipped = ship(job, "the program, or something that it refers to,")
+    processes = Processes(options.preload, checkpoint)
+    cleanup.callback(processes.close)
+    placement = place(topology, options)
+    processes.load(local_brief(shipped, placement.hosts, placement.files_per_host))
+    return placement, processes

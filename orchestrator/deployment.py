@@ -1,0 +1,30 @@
+"""Where hosts run: the one thing that differs between a thread, this machine and a cluster."""
+
+import socket
+from typing import Any, NamedTuple, Protocol
+
+
+class Exit(NamedTuple):
+    how: str  # such as "was killed by SIGKILL"
+    running: int  # the position of the vertex that was running, or -1
+
+
+class Deployment(Protocol):
+    def spawn(self, hosts: list[int]) -> list[socket.socket]:
+        """Start these hosts, and give a blocking control socket to each."""
+
+    def pid(self, host: int) -> int: ...
+
+    def machine(self, host: int) -> str:
+        """Its name, or "" for this one. Links between machines are encrypted."""
+
+    def signal(self, hosts: list[int], number: int) -> None: ...
+
+    def reap(self, hosts: list[int]) -> list[Exit]:
+        """Kill them if they still live."""
+
+    def probe(self, hosts: list[int]) -> list[list[Any]]:
+        """See `Supervisor.probe`."""
+
+    def close(self) -> None:
+        """Leave nothing running."""

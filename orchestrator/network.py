@@ -1,0 +1,338 @@
+"""`Network`, a launched topology stepped round by round; and `run`, which is built on it."""
+
+import math
+import operator
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import TracebackType
+from typing import Any, NamedTuple, Self
+
+from vicinal import faults
+from vicinal.errors import Error, InputError, NodeFailed, RunFailed
+from vicinal.nodes.protocol import Record, Settings
+from vicinal.orchestrator import invariants
+from vicinal.orchestrator.conductor import Conductor
+from vicinal.orchestrator.deploying import deploy
+from vicinal.orchestrator.fleet import Failed, Fleet
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.outcome import Event, Run
+from vicinal.orchestrator.plan import FaultPlan, Handle
+from vicinal.orchestrator.programs import make_job
+from vicinal.orchestrator.shares import Dealer
+from vicinal.orchestrator.summary import summarize
+from vicinal.topologies.graph import Label
+from vicinal.topologies.loading import load
+from vicinal.transport.codec import Unsendable, decode, encode
+
+
+class Action(NamedTuple):
+    """A call made between steps: the name of a `Network` method, and its arguments."""
+
+    round: int
+    verb: str
+    arguments: tuple[Any, ...]
+
+
+def run(topology: Any, program: Any, **options: Any) -> Run:
+    """Run `program` at every vertex of `topology`, until all have returned or for `rounds`.
+
+    Options: params, programs, rounds, mode, workers, links, round_timeout, on_failure, seed,
+    faults, invariants, trace, out, cluster, radius, radio, energy, readings, max_message_bytes,
+    progress and preload. docs/running.md describes them.
+    """
+    with Network(topology, program, **options) as network:
+        return network.finish()
+
+
+class Network:
+    """The blocking twin of `launch`: `with Network(topology, program, **options) as net`.
+
+    Whenever a method returns, every vertex is parked in exchange `round`, or is done.
+    """
+
+    def __init__(self, topology: Any, program: Any, **options: Any) -> None:
+        self._started = time.perf_counter()
+        self.options = given = Options.checked(options)
+        self.seed = given.seed
+        self.topology = load(topology, given.radius, given.radio)
+        self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)
+        self.faults = [faults.parse(fault) for fault in given.faults]
+        if given.radio is not None and not any(isinstance(f, faults.Radio) for f in self.faults):
+            self.faults.append(faults.Radio())
+        self.actions: list[Action] = []
+        self.checkpoint: Callable[[], None] = lambda: None  # called while waiting; may raise
+        self._recorder: Any = None
+        self._cleanup = ExitStack()
+        self._run: Run | None = None
+        self._open = False
+        self._seconds = {"launch_s": 0.0, "run_s": 0.0}
+
+    def __enter__(self) -> Self:
+        if hasattr(self, "_fleet"):
+            raise InputError("a network can be launched only once")
+        with ExitStack() as self._cleanup:
+            self._prepare()
+            self._open = True
+            with self._failing_whole():
+                self._conductor.launch()
+                self._seconds["launch_s"] = time.perf_counter() - self._started
+                self._settle()
+            self._cleanup = self._cleanup.pop_all()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._open and error is None:
+            self.stop()
+        elif self._open and error:
+            self._abort(error)
+
+    @property
+    def round(self) -> int:
+        return self._fleet.round
+
+    @property
+    def events(self) -> list[Event]:
+        return self._fleet.gathering.events
+
+    @property
+    def latest(self) -> dict[Label, dict[str, Any]]:
+        """Vertex → the last value that it emitted under each name."""
+        return self._fleet.gathering.latest
+
+    @property
+    def output(self) -> dict[Label, str]:
+        """Vertex → the end of what it printed."""
+        return self._fleet.gathering.output
+
+    @property
+    def crashed(self) -> list[Label]:
+        return [self.topology.labels[vertex] for vertex in sorted(self._fleet.roster.crashed)]
+
+    @property
+    def restarting(self) -> list[Label]:
+        """The crashed vertices that have a restart planned."""
+        return [self.topology.labels[vertex] for vertex in sorted(self._fleet.roster.comebacks)]
+
+    @property
+    def stores(self) -> dict[Label, dict[Any, Any]]:
+        """Each crashed vertex's `store`."""
+        roster, labels = self._fleet.roster, self.topology.labels
+        kept = roster.crashed.keys() & roster.stores.keys()
+        return {labels[vertex]: decode(roster.stores[vertex]) for vertex in sorted(kept)}
+
+    @property
+    def done(self) -> bool:
+        """Whether every vertex has returned, or crashed with no restart planned."""
+        return self._fleet.roster.done
+
+    @property
+    def faults_seen(self) -> bool:
+        """Whether any fault that programs can see was planned, or has happened."""
+        return self._plan.any_seen or bool(self._fleet.roster.changes)
+
+    def pid(self, vertex: Label) -> int:
+        """The process that hosts the vertex."""
+        host = self.placement.host_of.item(self._number(vertex, "pid"))
+        if host not in self._fleet.alive:
+            raise InputError(f"pid: the process of vertex {vertex!r} is dead")
+        return self._deployment.pid(host)
+
+    def step(self, rounds: int = 1) -> None:
+        """Run so many rounds, or fewer if all vertices return or the run's `rounds` are up."""
+        if not hasattr(rounds, "__index__") or rounds < 0:
+            raise InputError(f"step takes a number of rounds, got {rounds!r}")
+        everyone, results = self.topology.n, self._fleet.roster.results
+        self._advance(self.round + operator.index(rounds), lambda: len(results) == everyone)
+
+    def finish(self) -> Run:
+        """Run to the end, and take the network down."""
+        if self._run is None:
+            self._advance(math.inf, lambda: self._fleet.roster.done)
+        return self.stop()
+
+    def stop(self) -> Run:
+        """End the run in the parked round, and take the network down."""
+        if self._run is not None:
+            return self._run
+        with self._failing_whole():
+            self._fleet.collect()
+            self._fleet.dismiss()
+            coins = self._fleet.gathering.coins
+            if not self.faults_seen and (dispute := coins.disagreement()):
+                raise NodeFailed(dispute[1], vertex=dispute[0], round=self.round)
+        self._run = self._close(None)
+        return self._run
+
+    def inject(self, fault: str | faults.Fault) -> Handle:
+        """Add a fault, which acts from the parked round on."""
+        self._require_open()
+        handle = self._add(fault)
+        with self._acting("inject", faults.parse(fault)):
+            self._settle()
+        return handle
+
+    def heal(self, handle: Handle | None = None) -> None:
+        """End one fault, or all. Crashed vertices stay down until they restart."""
+        self._require_open()
+        self._plan.remove(handle)
+        self.actions.append(Action(self.round, "heal", (handle,)))
+
+    def crash(self, vertex: Label) -> None:
+        number = self._number(vertex, "crash")
+        if not self._fleet.roster.is_running(number):
+            state = "has returned" if number in self._fleet.roster.results else "is down already"
+            raise InputError(f"crash: vertex {vertex!r} {state}")
+        with self._acting("crash", vertex):
+            self._conductor.crash([number], "crash")
+
+    def restart(self, vertex: Label) -> None:
+        """Run a crashed vertex's program from its top, with its `store`."""
+        number = self._number(vertex, "restart")
+        self._notice_deaths()
+        cause = self._fleet.roster.crashed.get(number)
+        if cause in (None, "battery"):
+            state = "has an empty battery" if cause else "has not crashed"
+            raise InputError(f"restart: vertex {vertex!r} {state}")
+        with self._acting("restart", vertex):
+            self._conductor.restart([number])
+            self._settle()
+
+    def tell(self, vertex: Label, message: Any) -> None:
+        """The vertex finds the message in `node.inputs` when its parked exchange returns."""
+        self._tell(self._number(vertex, "tell"), message, "tell", vertex)
+
+    def tell_all(self, message: Any) -> None:
+        self._require_open()
+        self._tell(None, message, "tell_all")
+
+    def _tell(self, number: int | None, message: Any, verb: str, *arguments: Any) -> None:
+        try:
+            payload = encode(message)
+        except Unsendable as error:
+            raise InputError(f"{verb}: {error}") from None
+        self._conductor.tell(number, payload)
+        if self._recorder:  # only then, or memory would grow with the rounds
+            self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
+
+    def _prepare(self) -> None:
+        options, topology = self.options, self.topology
+        record: Record = "all" if options.trace else "lost" if options.out else "none"
+        if record != "none":
+            from vicinal.orchestrator.recording import Recorder
+
+            self._recorder = self._cleanup.enter_context(Recorder(self))
+        hosts = self._hosts = self._cleanup.enter_context(ExitStack())
+        self.placement, self._deployment = deploy(
+            topology, self.job, options, self.checkpoint, hosts
+        )
+        dealer = Dealer(self.placement, options, self.assigned)
+        settings = Settings(
+            seed=self.seed,
+            secret=secrets.token_bytes(32),
+            links=self.placement.links,
+            message_limit=options.max_message_bytes,
+            record=record,
+            energy=options.energy,
+            checkpoint=options.on_failure == "continue",
+        )
+        self._fleet = Fleet(
+            self.placement,
+            dealer,
+            self._deployment,
+            settings,
+            options.round_timeout,
+            self.checkpoint,
+        )
+        hosts.callback(self._fleet.close)
+        self._plan = FaultPlan(topology, dealer.keys, self.seed, not self.placement.in_process)
+        self._conductor = Conductor(self._fleet, self.placement, self._plan, record)
+        for fault in self.faults:
+            self._add(fault)
+        if self._recorder:
+            self._recorder.begin(self._fleet.gathering, self._fleet.roster)
+
+    def _add(self, fault: str | faults.Fault) -> Handle:
+        handle = self._plan.add(fault, self.round)
+        self._fleet.gathering.counters.count(handle.name, "", 0)
+        return handle
+
+    def _advance(self, until: float, over: Callable[[], bool]) -> None:
+        options, fleet = self.options, self._fleet
+        until = min(until, math.inf if options.rounds is None else options.rounds)
+        self._notice_deaths()
+        started = time.perf_counter()
+        with self._failing_whole():
+            try:
+                while fleet.round < until and not over():
+                    self.checkpoint()
+                    self._conductor.release(hold=fleet.round + 1 == until)
+                    if self._recorder:
+                        self._recorder.round_done(fleet.round - 1)
+                    self._settle()
+                    if options.progress:
+                        options.progress(fleet.round)
+            finally:
+                self._seconds["run_s"] += time.perf_counter() - started
+
+    def _settle(self) -> None:
+        self._conductor.settle()
+        if self.options.invariants and self.latest:
+            invariants.check(self.options.invariants, self.latest, self.round, self.seed)
+
+    def _notice_deaths(self) -> None:
+        with self._failing_whole():
+            self._fleet.notice_deaths()
+
+    def _number(self, vertex: Label, verb: str) -> int:
+        self._require_open()
+        return self.topology.number(vertex, verb)
+
+    def _require_open(self) -> None:
+        if not self._open:
+            raise Error("the network is not running: it is used outside its `with`, or has ended")
+
+    @contextmanager
+    def _acting(self, verb: str, *arguments: Any) -> Iterator[None]:
+        self.actions.append(Action(self.round, verb, arguments))
+        with self._failing_whole():
+            yield
+
+    @contextmanager
+    def _failing_whole(self) -> Iterator[None]:
+        """Hosts that were interrupted are between barriers, so any error ends the network."""
+        self._require_open()
+        try:
+            yield
+        except Failed as failed:
+            error = failed.args[0].error(self.topology.labels, self.output, self.seed)
+            self._abort(error, orderly=True)
+            raise error from None
+        except BaseException as error:
+            self._abort(error, orderly=isinstance(error, RunFailed))
+            raise
+
+    def _abort(self, error: BaseException, orderly: bool = False) -> None:
+        try:
+            if orderly:
+                self._fleet.salvage()
+                self._fleet.dismiss()
+        finally:
+            partial = self._close(error)
+        if isinstance(error, RunFailed) and error.partial is None:
+            error.partial = partial
+
+    def _close(self, error: BaseException | None) -> Run:
+        self._open = False
+        with self._cleanup:
+            self._hosts.close()
+            outcome = summarize(self._fleet, self.placement, self.options, self._seconds)
+            if self._recorder:
+                self._recorder.end(outcome, error)
+        return outcome

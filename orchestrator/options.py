@@ -1,0 +1,97 @@
+"""The options of a run, checked before anything starts."""
+
+import numbers
+import os
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from vicinal.errors import InputError, unknown
+from vicinal.nodes.energy import Energy
+
+LARGEST_MESSAGE = 2**31 - 1
+_CHOICES = {
+    "mode": ("task", "process"),
+    "links": ("auto", "edge", "trunk"),
+    "on_failure": ("raise", "continue"),
+}
+
+
+@dataclass
+class Options:
+    params: Mapping[str, Any] = field(default_factory=dict)
+    programs: Mapping[Any, Any] = field(default_factory=dict)
+    rounds: int | None = None
+    mode: str = "task"
+    workers: int | None = None
+    links: str = "auto"
+    round_timeout: float = 60
+    on_failure: str = "raise"
+    seed: int = field(default_factory=lambda: secrets.randbits(32))
+    faults: Any = ()
+    invariants: Any = ()
+    trace: bool = False
+    out: str | os.PathLike[str] | None = None
+    cluster: Any = None
+    radius: float | None = None
+    radio: Any = None
+    energy: Any = None
+    readings: Any = None
+    max_message_bytes: int = 64 << 20
+    progress: Callable[[int], object] | None = None
+    preload: Any = ()
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> "Options":
+        """None stands for an option's default."""
+        names = [item.name for item in fields(cls)]
+        for name in given:
+            if name not in names:
+                raise unknown("option", name, names)
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise unknown(name, getattr(self, name), choices)
+        self._whole("rounds", 0)
+        self._whole("workers", 0)
+        self._whole("seed", 0, 2**128)
+        self._whole("max_message_bytes", 1, LARGEST_MESSAGE)
+        timeout: Any = self.round_timeout
+        if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
+            raise InputError(f"round_timeout must be seconds, more than 0, got {timeout!r}")
+        for name in ("params", "programs"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise InputError(f"{name} must be a dict, got {getattr(self, name)!r}")
+        if not isinstance(self.out, str | os.PathLike | None):
+            raise InputError(f"out must be the path of a new folder, got {self.out!r}")
+        if not isinstance(self.trace, bool):
+            raise InputError(f"trace must be True or False (out= says where), got {self.trace!r}")
+        self.faults = _listed(self.faults)
+        self.preload = _listed(self.preload)
+        self.invariants = _listed(self.invariants)
+        for invariant in self.invariants:
+            if not callable(invariant):
+                raise InputError(f"an invariant must be a function, got {invariant!r}")
+        self.energy = Energy.of(self.energy)
+        if self.mode == "process" and self.links == "trunk":
+            raise InputError("trunk links join workers of many vertices, so they need mode='task'")
+        if self.mode == "process" and self.workers is not None:
+            raise InputError("mode='process' has a process per vertex, so it takes no workers=")
+        if self.cluster is not None and self.workers == 0:
+            raise InputError("workers=0 runs in this process, so it takes no cluster=")
+
+    def _whole(self, name: str, least: int, greatest: float = float("inf")) -> None:
+        value = getattr(self, name)
+        if value is None:
+            return
+        if not isinstance(value, numbers.Integral) or not least <= int(value) <= greatest:
+            most = f" and at most {greatest:,}" if greatest < float("inf") else ""
+            raise InputError(f"{name} must be a whole number, {least} or more{most}, got {value!r}")
+        setattr(self, name, int(value))
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -1,0 +1,110 @@
+"""The fault plan: which faults hold, and which crashes, restarts and stalls are still to come."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vicinal import draws, faults
+from vicinal.errors import InputError
+from vicinal.nodes.protocol import Rule
+from vicinal.topologies.graph import Topology
+
+
+@dataclass(frozen=True)
+class Handle:
+    """What `inject` gives and `heal` takes. `name` is the fault's key in `run.counters.faults`."""
+
+    name: str
+
+
+class FaultPlan:
+    def __init__(self, topology: Topology, keys: draws.Keys, seed: int, can_stall: bool) -> None:
+        self.history: dict[str, faults.Fault] = {}
+        self.changed = False
+        self._topology = topology
+        self._keys = keys
+        self._seed = seed
+        self._can_stall = can_stall
+        self._active: dict[str, Rule] = {}
+        self._timed: list[tuple[int, Rule]] = []
+
+    @property
+    def any_seen(self) -> bool:
+        return any(fault.seen for fault in self.history.values())
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The faults that hosts apply."""
+        return list(self._active.values())
+
+    def add(self, spec: str | faults.Fault, round: int) -> Handle:
+        fault = faults.parse(spec)
+        # The name seeds the fault's stream, so adding or removing a fault changes no other.
+        name, repeat = str(fault), 1
+        while name in self.history:
+            repeat += 1
+            name = f"{fault}#{repeat}"
+        rule = self._resolved(Rule(name, fault, draws.digest(self._seed, "fault", name), round))
+        if isinstance(fault, faults.Crash | faults.Stall):
+            at = round if fault.at is None else fault.at
+            restart = getattr(fault, "restart", None)
+            if at < round or (restart is not None and restart <= at):
+                raise InputError(f"{name}: the network is already in round {round}")
+            self._timed.append((at, rule))
+        else:
+            self._active[name] = rule
+            self.changed = True
+        self.history[name] = fault
+        return Handle(name)
+
+    def remove(self, handle: Handle | None) -> None:
+        if handle is not None and getattr(handle, "name", None) not in self.history:
+            raise InputError(f"heal takes a handle from this network's inject, got {handle!r}")
+        names = {handle.name} if handle else self.history.keys()
+        self._active = {name: rule for name, rule in self._active.items() if name not in names}
+        self._timed = [entry for entry in self._timed if entry[1].name not in names]
+        self.changed = True
+
+    def take_due(self, kind: type[faults.Fault], round: int) -> list[Rule]:
+        if not self._timed:
+            return []
+        due = [entry for entry in self._timed if entry[0] == round and type(entry[1].fault) is kind]
+        self._timed = [entry for entry in self._timed if not any(entry is d for d in due)]
+        return [rule for _, rule in due]
+
+    def _resolved(self, rule: Rule) -> Rule:
+        topology, fault = self._topology, rule.fault
+        given = fault.arguments
+        if "nodes" in given:
+            rule.nodes = np.unique([self._number(label, rule) for label in given["nodes"]])
+        if "fraction" in given:
+            order = np.argsort(draws.vertex_stream(rule.stream, self._keys))
+            rule.nodes = np.sort(order[: int(given["fraction"] * topology.n + 0.5)])
+        if "sender" in given:
+            rule.sender = self._number(given["sender"], rule)
+        if "receiver" in given:
+            rule.receiver = self._number(given["receiver"], rule)
+        if (
+            isinstance(fault, faults.LinkFault)
+            and given.keys() & {"nodes", "sender", "receiver"}
+            and not rule.selects(topology.indices, topology.owners).any()
+        ):
+            raise InputError(f"{rule.name}: {topology.name} has no such link")
+        if isinstance(fault, faults.Radio) and topology.delivery is None:
+            raise InputError(
+                f"the radio fault needs delivery rates, and {topology.name} has none; give a "
+                "link model with radio=, or a measured link table as the topology"
+            )
+        if isinstance(fault, faults.Stall) and not self._can_stall:
+            raise InputError(f"{rule.name}: with workers=0 there is no process to stop")
+        return rule
+
+    def _number(self, label: Any, rule: Rule) -> int:
+        """A spec cannot tell 7 from "7", so it names whichever the graph has."""
+        try:
+            return self._topology.number(label, rule.name)
+        except InputError:
+            if isinstance(label, int) and str(label) in self._topology.labels:
+                return self._topology.number(str(label))
+            raise

@@ -1,0 +1,45 @@
+"""Builds the `Run` from all that the fleet has gathered."""
+
+from vicinal.orchestrator.fleet import Fleet
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.outcome import Run
+from vicinal.orchestrator.placement import Placement
+
+
+def summarize(
+    fleet: Fleet, placement: Placement, options: Options, seconds: dict[str, float]
+) -> Run:
+    topology, roster, gathering = placement.topology, fleet.roster, fleet.gathering
+    labels = topology.labels
+    gathering.publish_events()
+    gathering.count_in_flight()
+    stats = {
+        "rounds": fleet.round,
+        **gathering.counters.total,
+        "faults": gathering.counters.faults,
+        "vertices": topology.n,
+        "edges": topology.edge_count,
+        "mode": placement.mode,
+        "workers": 0 if placement.in_process else placement.hosts,
+        "links": placement.links,
+        "tcp_connections": placement.connections,
+        **seconds,
+    }
+    everyone_returned = len(roster.results) == topology.n
+    running = () if everyone_returned else filter(roster.is_running, range(topology.n))
+    return Run(
+        topology=topology,
+        seed=options.seed,
+        results={labels[vertex]: roster.results[vertex] for vertex in sorted(roster.results)},
+        crashed=[labels[vertex] for vertex in sorted(roster.crashed)],
+        unfinished=[labels[vertex] for vertex in running],
+        events=gathering.events,
+        latest=gathering.latest,
+        coins=gathering.coins.edges(),
+        counters=gathering.counters,
+        stats=stats,
+        changes=roster.changes,
+        failures={labels[vertex]: text for vertex, text in sorted(fleet.survived.items())},
+        output=gathering.output,
+        energy=dict(zip(labels, gathering.spent.tolist(), strict=True)) if options.energy else {},
+    )

@@ -1,0 +1,144 @@
+"""`vicinal run`: a program at every vertex of a topology."""
+
+import ast
+import itertools
+import reprlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from vicinal.cli import options as shared
+from vicinal.cli.output import counted, network_rows, print_json, print_summary, progress
+from vicinal.errors import InputError
+
+if TYPE_CHECKING:
+    from vicinal.orchestrator.outcome import Run
+
+_MOST_SHOWN = 8
+
+
+def command(
+    topology: shared.Source,
+    program: Annotated[
+        str,
+        Argument(
+            metavar="PROGRAM",
+            help="file.py:fn, module:fn, or a built-in such as flood or leader-election.",
+        ),
+    ],
+    param: Annotated[
+        list[str] | None, Option(metavar="K=V", help="An argument of the program. Repeatable.")
+    ] = None,
+    rounds: Annotated[
+        int | None, Option(help="Stop after so many. [default: when all have returned]")
+    ] = None,
+    radius: shared.Radius = None,
+    radio: shared.Radio = None,
+    energy: Annotated[
+        str | None, Option(help="Count energy: default, or joules such as battery=2,awake=1e-3.")
+    ] = None,
+    readings: Annotated[Path | None, Option(help="A CSV of vertex, round, value.")] = None,
+    faults: shared.Faults = None,
+    invariant: Annotated[
+        list[str] | None, Option(help="file.py:fn, checked at every barrier. Repeatable.")
+    ] = None,
+    seed: shared.Seed = None,
+    mode: shared.Mode = None,
+    workers: shared.Workers = None,
+    links: shared.Links = None,
+    round_timeout: shared.RoundTimeout = None,
+    on_failure: shared.OnFailure = None,
+    max_message_bytes: Annotated[
+        int | None, Option(help="The largest message. [default: 64 MiB]")
+    ] = None,
+    cluster: shared.Cluster = None,
+    trace: Annotated[bool, Option("--trace", help="Keep every message and its fate.")] = False,
+    out: shared.Out = None,
+    json: shared.Json = False,
+) -> None:
+    """Run a program at every vertex of a topology."""
+    from vicinal.orchestrator.network import run
+    from vicinal.orchestrator.programs import load_function
+
+    if trace and out is None:
+        out = next(p for k in itertools.count(1) if not (p := Path(f"runs/run-{k}")).exists())
+    with progress("rounds", rounds) as advance:
+        outcome = run(
+            topology,
+            program,
+            params=dict(map(_parameter, param or ())),
+            rounds=rounds,
+            radius=radius,
+            radio=radio,
+            energy=energy,
+            readings=readings,
+            faults=faults,
+            invariants=[load_function(reference) for reference in invariant or ()],
+            seed=seed,
+            mode=mode,
+            workers=workers,
+            links=links,
+            round_timeout=round_timeout,
+            on_failure=on_failure,
+            max_message_bytes=max_message_bytes,
+            cluster=cluster,
+            trace=trace,
+            out=out,
+            progress=advance,
+        )
+    if json:
+        print_json(outcome.as_dict())
+    else:
+        print_summary(_rows(outcome))
+
+
+def _parameter(text: str) -> tuple[str, Any]:
+    """A value is a Python literal if it reads as one, and otherwise text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not name:
+        raise InputError(f"--param takes name=value, got {text!r}")
+    try:
+        return name, ast.literal_eval({"true": "True", "false": "False"}.get(value.lower(), value))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return name, value
+
+
+def _rows(run: "Run") -> dict[str, object]:
+    graph, stats = run.topology, run.stats
+    size = f"{counted(graph.n, 'vertex')}, {counted(graph.edge_count, 'edge')}"
+    rows: dict[str, object] = {
+        "graph": "\n".join([f"{graph.name}: {size}", *graph.notes]),
+        "seed": run.seed,
+        "rounds": f"{stats['rounds']:,}",
+        **network_rows(stats),
+        "dropped by": _tally(stats["dropped_by"], "\n"),
+        "faults": "\n".join(
+            f"{name}: {_tally(did) or 'nothing'}" for name, did in stats["faults"].items()
+        ),
+        "events": f"{len(run.events):,}" if run.events else "",
+        "crashed": _some(list(map(repr, run.crashed))),
+        "failures": _some([text.partition("\n")[0] for text in run.failures.values()], "\n"),
+        "unfinished": _some(list(map(repr, run.unfinished))),
+    }
+    if run.energy:
+        hungriest = max(run.energy, key=run.energy.__getitem__)
+        most = f"{run.energy[hungriest]:.4g} J at vertex {hungriest!r}"
+        rows["energy"] = f"{sum(run.energy.values()):.4g} J in all; most: {most}"
+    if death := run.first_death:
+        rows["first death"] = f"vertex {death.vertex!r} in round {death.round} ({death.cause})"
+        rows["split"] = "never" if run.split_round is None else f"in round {run.split_round}"
+    shown = itertools.islice(run.results.items(), _MOST_SHOWN)
+    results = [f"{vertex!r}: {reprlib.repr(result)}" for vertex, result in shown]
+    rows["results"] = _some(results, "\n", len(run.results))
+    rows["files"] = run.folder or ""
+    return {name: text for name, text in rows.items() if text != ""}
+
+
+def _tally(counts: dict[str, int], separator: str = ", ") -> str:
+    return separator.join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _some(items: list[str], separator: str = ", ", total: int | None = None) -> str:
+    more = (total or len(items)) - _MOST_SHOWN
+    return separator.join(items[:_MOST_SHOWN] + [f"and {more:,} more"] * (more > 0))
