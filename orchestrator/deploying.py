@@ -20,6 +20,10 @@ def deploy(
     cleanup: ExitStack,
 ) -> tuple[Placement, Deployment]:
     """No host is started yet. What must be undone is pushed onto `cleanup`."""
+    if options.cluster is not None:
+        from vicinal.orchestrator.cluster.deploying import deploy_on_cluster
+
+        return deploy_on_cluster(topology, job, options, checkpoint, cleanup)
     if options.workers == 0:
         from vicinal.orchestrator.threaded import Threaded
 

@@ -1,5 +1,6 @@
 from . import faults as faults
 from . import models as models
+from . import strategies as strategies
 from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import InvariantViolated as InvariantViolated
@@ -7,7 +8,9 @@ from .errors import NodeFailed as NodeFailed
 from .errors import NotMixed as NotMixed
 from .errors import RoundTimeout as RoundTimeout
 from .errors import RunFailed as RunFailed
+from .nodes import programs as programs
 from .nodes.energy import Energy as Energy
+from .nodes.external import external as external
 from .nodes.inbox import Inbox as Inbox
 from .nodes.node import Node as Node
 from .orchestrator.launching import AsyncNetwork as AsyncNetwork
@@ -15,7 +18,12 @@ from .orchestrator.launching import launch as launch
 from .orchestrator.network import Network as Network
 from .orchestrator.network import run as run
 from .orchestrator.outcome import Run as Run
+from .orchestrator.replaying import replay as replay
 from .orchestrator.sampling.mixing import mixing as mixing
 from .orchestrator.sampling.result import Samples as Samples
 from .orchestrator.sampling.sample import sample as sample
+from .orchestrator.stored import load_run as load_run
+from .orchestrator.sweeping.running import sweep as sweep
+from .orchestrator.traces import read_trace as read_trace
+from .reporting.page import report as report
 from .topologies.loading import topology as topology
