@@ -7,10 +7,11 @@ _NAMES = {
     "source": "source src from sender tx transmitter node1 nodea vertex1 id1 origin start u",
     "target": "target dst dest destination to receiver rx node2 nodeb vertex2 id2 end v",
     "delivery": "delivery pdr prr deliveryprobability deliveryrate deliveryratio "
-    "packetdeliveryratio packetreceptionratio packetreceptionrate successrate probability prob p",
+    "packetdeliveryratio packetreceptionratio packetreceptionrate successrate reliability "
+    "deliveryprob pdelivery probability prob p",
     "vertex": "vertex id node mote sensor device mac name label",
-    "x": "x easting",
-    "y": "y northing",
+    "x": "x easting east",
+    "y": "y northing north",
     "z": "z height altitude elevation",
     "Longitude": "longitude lon lng long",
     "Latitude": "latitude lat",

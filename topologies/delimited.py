@@ -3,17 +3,21 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from vicinal.errors import InputError
+from vicinal.topologies import columns
 
 SPACES = " "  # as a separator: any run of white space
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
 
+_MARKS = "\t;|,"  # commas last, since decimal commas come with the others
 _COMMENT = re.compile(r"\s*(%|#(?!N/A|NAME\?|[A-Z/0]+!))")  # but not a spreadsheet's #REF!
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\{.*\})\s*$|([#%].*)|(\S+)')
 _NOT_PLAIN = re.compile(r'["{#%]')
-_OPAQUE = re.compile(r'"[^"]*"|\s\{.*\}\s*$|\s#\s.*')  # separators in these do not count
+# Separators do not count in a comment, a quoted cell or networkx's {...}.
+_OPAQUE = re.compile(r'^ *[#%].*| # .*|(?<![^\s,;|])("(?:[^"]|"")*")| \{.*\} *$', re.MULTILINE)
 _NUMBERS_APART = re.compile(r"\s*[-+]?\d[\d.]* +[-+]?\d[\d.,]*(\s|$)")
 _LATE_DECIMAL_COMMAS = re.compile(r"[^\s,]+\s+[^\s,]+(\s+[-+]?\d+(,\d+)?)+\s*")
 
@@ -24,10 +28,14 @@ class Row(NamedTuple):
 
 
 def find_separator(lines: list[str]) -> str:
-    """The first separator that most lines have. A title or a header may lack it."""
-    filled = [line for line in lines[:5000] if line.strip() and not is_comment(line)][:200]
-    sample = [_OPAQUE.sub("_", line).strip(" ").rstrip("\t") for line in filled]
-    for separator in "\t;|,":
+    """The separator of a known header, or else the first one that most lines have."""
+    start = _OPAQUE.sub(lambda match: "_" if match[1] else "", "\n".join(lines[:5000]))
+    sample = [line.strip(" ").rstrip("\t") for line in start.split("\n") if line.strip()][:200]
+    for line, following in pairwise(sample[:30]):
+        for separator in _MARKS:
+            if separator in following and columns.telling(line.split(separator)):
+                return separator
+    for separator in _MARKS:
         having = [line for line in sample if separator in line.strip()]
         # Titles can outnumber the rows of a short table, but they do not end it.
         if not having or (2 * len(having) <= len(sample) and having[-2:] != sample[-2:]):

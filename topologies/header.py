@@ -74,7 +74,9 @@ def _known_header(rows: list[Row]) -> int | None:
 
 
 def _is_sentence(names: list[str], below: list[Row]) -> bool:
-    """Whether the telling words stand where the rows below have no cells."""
+    """Whether it opens with no column's name, and its telling words have no cells below."""
+    if len(names) <= 3 or columns.roles(names[:1]):
+        return False
     return max(columns.telling(names) or ()) >= max(len(row.cells) for row in below)
 
 

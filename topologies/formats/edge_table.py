@@ -18,6 +18,7 @@ from vicinal.topologies.notes import counted, quoted
 from vicinal.topologies.table import Table
 
 _UNNAMED = {2: "weight", 3: "time"}  # KONECT's columns
+_ARROW_OR_LIST = re.compile(r"\S+(:| [-<>=:→]+) \S")  # `a -> b` and `a: b c`
 
 
 def read(table: Table) -> Builder:
@@ -30,6 +31,7 @@ def read(table: Table) -> Builder:
     }
     for column, name in others.items():
         if name.lower() == "weight":
+            others[column] = name if "weight" in table.header else "weight"
             table.require_one_kind(column)
     sources = targets = table.labels(source, target)
     builder = Builder(_reading(table, source, target), *table.notes, directed=rate is not None)
@@ -89,6 +91,8 @@ def _ends(table: Table) -> tuple[int, int]:
             raise InputError(f"{table.path}: no edge in the columns {table.header}; {advice}")
     elif table.width > 2 + len(_UNNAMED) or _is_matrix(table):
         raise table.error(first, f"not a list of edges (a matrix?); if it is one, {advice}")
+    elif all(_ARROW_OR_LIST.match(" ".join(row.cells[:3])) for row in table.rows):
+        raise table.error(first, "expected two vertices a row, with no arrow or colon between")
     elif table.separator != SPACES and _may_be_header(table):
         raise table.error(first, f"{quoted(first.cells)} may be a header or an edge; {advice}")
     labels = cells.labels(table.column(0) + table.column(1))

@@ -67,7 +67,8 @@ def _parse(text: str, path: str) -> Any:
         place = re.search(r" at \((\d+), \d+\)$", str(error))
         if place:
             problem = str(error)[: place.start()][:200]
-            raise InputError(f"{path}, line {place[1]}: not valid GML: {problem}") from None
+            line = min(int(place[1]), len(lines))  # it puts the end of the file a line further
+            raise InputError(f"{path}, line {line}: not valid GML: {problem}") from None
         raise InputError(f"{path}: not valid GML: {error}") from None
 
 

@@ -41,7 +41,7 @@ def _named_columns(table: Table) -> tuple[int | None, dict[str, int]]:
 
 def _by_width(table: Table) -> tuple[int | None, dict[str, int]]:
     advice = "name the columns in a header: id,x,y or id,x,y,z"
-    if table.header and table.width > 3:
+    if table.header and (table.width > 3 or table.roles.keys() & {"x", "y", "z", *_DEGREES}):
         raise InputError(f"{table.path}: no position in the columns {table.header}; {advice}")
     if not 2 <= table.width <= 4:
         raise table.error(table.rows[0], f"expected x y, id x y or id x y z; or {advice}")
