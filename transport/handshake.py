@@ -2,7 +2,8 @@
 
 The dialler sends a hello of fixed size: which link this is, signed with the run's secret. So a
 stranger can make the acceptor neither allocate nor parse anything. The acceptor answers with one
-byte, and links between machines then turn to TLS.
+byte. Links between machines then turn to TLS, inside which that byte comes again: the dialler's
+part of a TLS handshake ends before the acceptor has judged it.
 
 Both sides are generators that yield what they wait for, so one loop can drive thousands.
 """
@@ -39,6 +40,12 @@ class Credentials:
         packed = _NAME.pack(*name)
         return packed + hmac.digest(self.secret, packed, "sha256")
 
+    def encrypted(self, sock: socket.socket, accepting: bool) -> ssl.SSLSocket:
+        if self.tls is None:
+            raise RuntimeError("a link between machines needs the run's certificate")
+        context = self.tls[accepting]
+        return context.wrap_socket(sock, server_side=accepting, do_handshake_on_connect=False)
+
 
 def dial(
     address: Address, name: Name, credentials: Credentials, secure: bool
@@ -51,11 +58,11 @@ def dial(
         if code := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             raise ConnectionError(code, os.strerror(code))
         sock.sendall(credentials.hello(name))
-        if (yield from _read(sock, len(_WELCOME))) != _WELCOME:
-            raise ConnectionError("not welcomed")
-        if secure and credentials.tls:
-            sock = credentials.tls[0].wrap_socket(sock, do_handshake_on_connect=False)
+        yield from _await_welcome(sock)
+        if secure:
+            sock = credentials.encrypted(sock, accepting=False)
             yield from _negotiate(sock)
+            yield from _await_welcome(sock)
     except BaseException:
         sock.close()
         raise
@@ -73,11 +80,10 @@ def admit(
             raise ConnectionError("a stranger")
         encrypt = secure(name)
         sock.sendall(_WELCOME)
-        if encrypt and credentials.tls:
-            sock = credentials.tls[1].wrap_socket(
-                sock, server_side=True, do_handshake_on_connect=False
-            )
+        if encrypt:
+            sock = credentials.encrypted(sock, accepting=True)
             yield from _negotiate(sock)
+            sock.sendall(_WELCOME)
     except BaseException:
         sock.close()
         raise
@@ -92,12 +98,17 @@ def _tuned(sock: socket.socket) -> socket.socket:
     return sock
 
 
+def _await_welcome(sock: socket.socket) -> Steps[None]:
+    if (yield from _read(sock, len(_WELCOME))) != _WELCOME:
+        raise ConnectionError("not welcomed")
+
+
 def _read(sock: socket.socket, size: int) -> Steps[bytes]:
     data = b""
     while len(data) < size:
         try:
             piece = sock.recv(size - len(data))
-        except BlockingIOError:
+        except WOULD_BLOCK:
             yield sock, EVENT_READ
             continue
         if not piece:
