@@ -18,5 +18,5 @@ class Brief:
     interface: str = "127.0.0.1"
     # Called in the supervisor, since a context cannot be pickled.
     make_tls: Callable[[], tuple[ssl.SSLContext, ssl.SSLContext]] | None = None
-    # Called in each new host; gives the function to call as the host exits.
-    instrument: Callable[[], Callable[[], None]] | None = None
+    # Called in each new host; gives a function that tells what it has measured so far.
+    instrument: Callable[[], Callable[[], object]] | None = None

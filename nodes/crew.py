@@ -171,8 +171,7 @@ class Crew:
 
     def emit(self, node: Node, values: dict[str, Any]) -> None:
         if self.live.get(node._position) is node:
-            vertex = self.share.vertices.item(node._position)
-            self.events.append([vertex, self.round, self.encode(values)])
+            self.events.append([node.index, self.round, self.encode(values)])
 
     def _wake(self, nodes: Any, mail: Mail | _NoMoreMail) -> None:
         self.mail = mail

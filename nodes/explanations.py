@@ -19,8 +19,14 @@ _HINTS = {
 }
 
 
+class Explained(Exception):
+    """A failure that our traceback would say nothing about. Arguments: a line, and a paragraph."""
+
+
 def explain(error: BaseException) -> tuple[str, str]:
     """What happened, in a line, and the traceback."""
+    if isinstance(error, Explained):
+        return error.args[0], error.args[1]
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = _programs_own(report.stack) or report.stack
     summary = "raised " + "".join(report.format_exception_only()).strip()

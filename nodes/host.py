@@ -29,6 +29,7 @@ class Site:
     tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None
     before_report: Callable[[], None] = lambda: None
     after_start: Callable[[], None] = lambda: None
+    before_death: Callable[[], None] = lambda: None
     leave: Callable[[], None] = lambda: None  # called before crashed vertices would be unwound
 
 
@@ -71,7 +72,7 @@ class Host:
     def fail(self, node: Node, error: BaseException) -> None:
         """Tell of it at once: another vertex may keep this host from ever reporting."""
         self._failed.append(node)
-        self._tell_failure(self.crew.share.vertices.item(node._position), error)
+        self._tell_failure(node.index, error)
 
     def _tell_failure(self, vertex: int | None, error: BaseException, where: str = "") -> None:
         summary, traceback = explain(error)
@@ -163,6 +164,7 @@ class Host:
 
     def _keep_remains(self, nodes: list[Node]) -> None:
         """Hand the orchestrator what a restart needs, since this process may be killed next."""
+        self._site.before_death()
         late = self._rounds.judge.take_late([node._position for node in nodes])
         self._report["late"] = [list(message) for message in late]
         self._keep_stores(nodes, strict=nodes is not self._failed)
@@ -170,12 +172,11 @@ class Host:
     def _keep_stores(self, nodes: list[Node], strict: bool) -> None:
         stores = self._report.setdefault("stores", {})
         for node in nodes:
-            vertex = self.crew.share.vertices.item(node._position)
             try:
-                stores[vertex] = self.crew.encode(node.store)
+                stores[node.index] = self.crew.encode(node.store)
             except Unsendable as error:
                 if strict:
-                    self._tell_failure(vertex, error, "keeping its store for a restart ")
+                    self._tell_failure(node.index, error, "keeping its store for a restart ")
 
     def _collect(self) -> None:
         crew, late = self.crew, self._rounds.judge.late

@@ -132,6 +132,11 @@ class Node:
         return self._crew.share.n
 
     @property
+    def index(self) -> int:
+        """This vertex's place in the graph's vertex order, from 0."""
+        return self._crew.share.vertices.item(self._position)
+
+    @property
     def max_degree(self) -> int:
         return self._crew.share.max_degree
 

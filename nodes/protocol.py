@@ -25,7 +25,7 @@ Program = Callable[..., Any]
 Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its arguments
 Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
 
-REPORT, OUTPUT, FAILURE = range(3)
+REPORT, OUTPUT, FAILURE, MEASURED = range(4)
 
 
 class Late(NamedTuple):

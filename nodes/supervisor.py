@@ -126,9 +126,9 @@ class Supervisor:
             os.set_inheritable(descriptors[0], False)
             np.random.seed()  # or numpy's global generator would draw the same in every host
             brief = self._brief
-            at_exit = brief.instrument() if brief.instrument else lambda: None
+            measure = brief.instrument() if brief.instrument else lambda: None
             site = Site(self._markers.of(host), brief.interface, self._tls)
-            Worker(self._job, socket.socket(fileno=descriptors[0]), site, at_exit).run()
+            Worker(self._job, socket.socket(fileno=descriptors[0]), site, measure).run()
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
         os._exit(1)

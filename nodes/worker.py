@@ -20,7 +20,7 @@ from vicinal.nodes.crew import current_node
 from vicinal.nodes.explanations import FORGOT_AWAIT, format_stack
 from vicinal.nodes.host import Host, Site
 from vicinal.nodes.marker import MOST_NOTE_TEXT
-from vicinal.nodes.protocol import FAILURE, OUTPUT, Job
+from vicinal.nodes.protocol import FAILURE, MEASURED, OUTPUT, Job
 from vicinal.transport.channel import Channel
 
 WHERE_ARE_YOU = signal.SIGUSR1
@@ -66,15 +66,16 @@ class _Output(io.TextIOBase):
 
 
 class Worker:
-    def __init__(self, job: Job, sock: socket.socket, site: Site, at_exit: Callable[[], None]):
+    def __init__(self, job: Job, sock: socket.socket, site: Site, measure: Callable[[], Any]):
         self._control = Control(Channel(sock))
         self._outputs = _Output(self._control, "stdout"), _Output(self._control, "stderr")
         self._host = Host(job, self._control, site)
         self._marker = site.marker
-        self._at_exit = at_exit
+        self._measure = measure
         self._starting = False
         site.before_report = self._before_report
         site.after_start = self._after_start
+        site.before_death = self._send_measured
         site.leave = self._leave
         # A child of the program must not keep the link open: its closing is the news of a death.
         os.register_at_fork(after_in_child=sock.close)
@@ -105,10 +106,15 @@ class Worker:
             gc.set_threshold(max(2000, 20 * len(self._host.crew.live)))
             gc.enable()
 
+    def _send_measured(self) -> None:
+        if measured := self._measure():
+            with suppress(EOFError):
+                self._control.aside(MEASURED, measured)
+
     def _leave(self) -> NoReturn:
         try:
             self._before_report()
-            self._at_exit()
+            self._send_measured()
         finally:
             os._exit(0)
 
@@ -134,4 +140,4 @@ class Worker:
 
 def _current_vertex() -> int | None:
     node = current_node.get()
-    return node._crew.share.vertices.item(node._position) if node else None
+    return node.index if node else None

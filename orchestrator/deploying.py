@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from vicinal.nodes.measuring import current_instrument
 from vicinal.nodes.protocol import Job
 from vicinal.orchestrator.deployment import Deployment
 from vicinal.orchestrator.options import Options
@@ -34,5 +35,6 @@ def deploy(
     processes = Processes(options.preload, checkpoint)
     cleanup.callback(processes.close)
     placement = place(topology, options)
-    processes.load(local_brief(shipped, placement.hosts, placement.files_per_host))
+    files = placement.files_per_host
+    processes.load(local_brief(shipped, placement.hosts, files, instrument=current_instrument()))
     return placement, processes

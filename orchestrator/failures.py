@@ -24,8 +24,8 @@ class Failure:
     def error(self, labels: Sequence[Label], output: Mapping[Label, str], seed: int) -> RunFailed:
         label = labels[self.vertex]
         parts = [self.text, self.traceback]
-        if label in output:
-            lines = output[label].splitlines()[-_LAST_LINES:]
+        lines = output.get(label, "").splitlines()[-_LAST_LINES:]
+        if lines and not self.traceback.endswith(lines[-1]):
             parts.append("Its last output:\n" + "\n".join(f"  {line}" for line in lines))
         message = "\n".join([*filter(None, parts), f"The run's seed is {seed}."])
         return self.kind(message, vertex=label, round=self.round, traceback=self.traceback)

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from vicinal.nodes import protocol
-from vicinal.nodes.protocol import OUTPUT, Command, Report, Settings
+from vicinal.nodes import measuring, protocol
+from vicinal.nodes.protocol import MEASURED, OUTPUT, Command, Report, Settings
 from vicinal.orchestrator.barrier import Barrier
 from vicinal.orchestrator.deployment import Deployment
 from vicinal.orchestrator.failures import Diagnosis, Failure
@@ -138,8 +138,14 @@ class Fleet:
     def on_aside(self, host: int, kind: int, body: list[Any]) -> None:
         if kind == OUTPUT:
             self.gathering.print(*body)
-            return
-        vertex, what, traceback, survivable = body
+        elif kind == MEASURED:
+            measuring.absorb(*body)
+        else:
+            self._on_failure(host, *body)
+
+    def _on_failure(
+        self, host: int, vertex: int, what: str, traceback: str, survivable: bool
+    ) -> None:
         failure = self._diagnosis.raised(host, self.round, vertex, what, traceback)
         if survivable and self._settings.checkpoint:
             self.survived[vertex] = f"{failure.text}\n{traceback}"

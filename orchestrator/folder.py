@@ -6,7 +6,9 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ FORMAT = "vicinal-run"
 VERSION = 1
 MANIFEST = "run.json"
 _GRAPH = "graph.msgpack"
+_CHECKSUM_BYTES = 5
 
 PathLike = str | os.PathLike[str]
 
@@ -28,9 +31,14 @@ def require_free(path: PathLike) -> None:
     folder = Path(path)
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise InputError(f"{folder} exists already, and a run never overwrites; choose another")
-    parent = next(parent for parent in folder.resolve().parents if parent.exists())
+    parent = nearest_parent(folder)
     if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
         raise InputError(f"cannot create {folder}: {parent} is not a folder that can be written")
+
+
+def nearest_parent(path: Path) -> Path:
+    """The nearest that exists."""
+    return next(parent for parent in path.resolve().parents if parent.exists())
 
 
 def publish(path: PathLike, manifest: Mapping[str, Any], write: Callable[[Path], None]) -> Path:
@@ -71,7 +79,7 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
         manifest = json.loads(file.read_bytes())
     except OSError as error:
         raise InputError(f"{path} is not a run folder: {file}: {error.strerror}") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is damaged: {error}") from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{file} was not written by Vicinal")
@@ -83,14 +91,37 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
     return manifest
 
 
-def read_value(file: Path) -> Any:
-    """A file that holds one value in the codec's msgpack."""
+@contextmanager
+def reading(file: object) -> Iterator[None]:
+    """Whatever is wrong with what is read inside becomes an `InputError` that names the file."""
     try:
-        return decode(file.read_bytes())
+        yield
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
-    except Undecodable as error:
+    except KeyError as error:
+        raise InputError(f"{file} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
         raise InputError(f"{file} is damaged: {error}") from None
+
+
+def write_value(file: Path, value: Any) -> None:
+    """The value in the codec's msgpack, and then a second value: the first one's CRC-32."""
+    data = encode(value)
+    with file.open("wb") as stream:
+        stream.writelines([data, _checksum(data)])
+
+
+def read_value(file: Path) -> Any:
+    """A file that holds one value in the codec's msgpack, with or without a checksum."""
+    with reading(file):
+        data = file.read_bytes()
+        value, checksum = data[:-_CHECKSUM_BYTES], data[-_CHECKSUM_BYTES:]
+        if checksum == _checksum(value):
+            return decode(value)
+        try:
+            return decode(data)
+        except Undecodable:
+            raise ValueError("it is cut short, or its checksum is wrong") from None
 
 
 def save_topology(folder: Path, topology: Topology) -> None:
@@ -105,14 +136,21 @@ def save_topology(folder: Path, topology: Topology) -> None:
         "delivery": topology.delivery,
         "name": topology.name,
         "notes": topology.notes,
+        "graph_attrs": _storable(topology.graph_attrs),
+        "shape": topology.shape,
     }
-    (folder / _GRAPH).write_bytes(encode(stored))
+    write_value(folder / _GRAPH, stored)
 
 
 def load_topology(folder: PathLike) -> Topology:
     stored = read_value(Path(folder) / _GRAPH)
-    labels = stored.pop("labels")
-    return Topology(range(labels) if isinstance(labels, int) else labels, **stored)
+    with reading(Path(folder) / _GRAPH):
+        labels = stored.pop("labels")
+        return Topology(range(labels) if isinstance(labels, int) else labels, **stored)
+
+
+def _checksum(data: bytes) -> bytes:
+    return b"\xce" + zlib.crc32(data).to_bytes(4)  # msgpack's uint32
 
 
 def _storable(value: Any) -> Any:

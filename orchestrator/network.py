@@ -66,7 +66,7 @@ class Network:
         self._recorder: Any = None
         self._cleanup = ExitStack()
         self._run: Run | None = None
-        self._open = False
+        self.running = False
         self._seconds = {"launch_s": 0.0, "run_s": 0.0}
 
     def __enter__(self) -> Self:
@@ -74,7 +74,7 @@ class Network:
             raise InputError("a network can be launched only once")
         with ExitStack() as self._cleanup:
             self._prepare()
-            self._open = True
+            self.running = True
             with self._failing_whole():
                 self._conductor.launch()
                 self._seconds["launch_s"] = time.perf_counter() - self._started
@@ -88,9 +88,9 @@ class Network:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self._open and error is None:
+        if self.running and error is None:
             self.stop()
-        elif self._open and error:
+        elif self.running and error:
             self._abort(error)
 
     @property
@@ -295,7 +295,7 @@ class Network:
         return self.topology.number(vertex, verb)
 
     def _require_open(self) -> None:
-        if not self._open:
+        if not self.running:
             raise Error("the network is not running: it is used outside its `with`, or has ended")
 
     @contextmanager
@@ -329,7 +329,7 @@ class Network:
             error.partial = partial
 
     def _close(self, error: BaseException | None) -> Run:
-        self._open = False
+        self.running = False
         with self._cleanup:
             self._hosts.close()
             outcome = summarize(self._fleet, self.placement, self.options, self._seconds)

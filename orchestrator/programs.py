@@ -68,6 +68,9 @@ def make_job(
         if not any(name in arguments for _, arguments in job):
             taken = [key for fn, _ in job for key in list(inspect.signature(fn).parameters)[1:]]
             raise InputError(f"{name_of(job[0][0])}: {unknown('parameter', name, taken)}")
+    for fn, arguments in job:
+        if check := getattr(fn, "check_params", None):  # lets a program refuse before the launch
+            check(arguments, topology.number)
     return job, assigned
 
 

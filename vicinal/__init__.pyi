@@ -1,5 +1,6 @@
 from . import faults as faults
 from . import models as models
+from . import programs as programs
 from . import strategies as strategies
 from .errors import Error as Error
 from .errors import InputError as InputError
@@ -8,7 +9,6 @@ from .errors import NodeFailed as NodeFailed
 from .errors import NotMixed as NotMixed
 from .errors import RoundTimeout as RoundTimeout
 from .errors import RunFailed as RunFailed
-from .nodes import programs as programs
 from .nodes.energy import Energy as Energy
 from .nodes.external import external as external
 from .nodes.inbox import Inbox as Inbox

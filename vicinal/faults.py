@@ -86,7 +86,7 @@ class LinkFault(Fault):
 class Drop(LinkFault):
     """Loses a share `p` of the messages: independently, or in bursts of mean length `burst`."""
 
-    p: float = 1
+    p: float
     burst: float | None = None
 
     def __post_init__(self) -> None:
@@ -102,7 +102,7 @@ class Drop(LinkFault):
 class Delay(LinkFault):
     """With probability `p` a message arrives `by` rounds late."""
 
-    p: float = 1
+    p: float
     by: int = 1
 
 
@@ -110,7 +110,7 @@ class Delay(LinkFault):
 class Duplicate(LinkFault):
     """With probability `p` a message arrives twice."""
 
-    p: float = 1
+    p: float
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Partition(Fault):
 class Sleep(Fault):
     """With probability `p` a vertex's radio is off for the round."""
 
-    p: float = 1
+    p: float
     nodes: Any = field(default=None, kw_only=True)
     rounds: Any = field(default=None, kw_only=True)
 
@@ -190,7 +190,7 @@ class Fragment(WireFault):
 class Reset(WireFault):
     """Each round, with probability `p`, a connection is reset with a frame under way."""
 
-    p: float = 1
+    p: float
 
 
 @dataclass(frozen=True)
@@ -200,8 +200,8 @@ class Stall(Fault):
     seen = False
 
     nodes: Any
-    ms: float = field(kw_only=True)
     at: int | None = None
+    ms: float = field(kw_only=True)
 
 
 _SEEN = (Drop, Delay, Duplicate, Partition, Crash, Sleep, Radio)

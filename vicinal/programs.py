@@ -1,0 +1,3 @@
+"""The built-in programs."""
+
+from vicinal.nodes.programs import *  # noqa: F403
