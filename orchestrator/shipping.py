@@ -31,6 +31,8 @@ class _Pickler(cloudpickle.Pickler):
         self._by_value = dict.fromkeys(cloudpickle.list_registry_pickle_by_value(), True)
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file name, which tracebacks need
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, FunctionType | type):
             self._goes_by_value(value.__module__)
         elif type(value) is _CACHED and self._goes_by_value(value.__module__):
