@@ -1,0 +1,1 @@
+"""What recording, traces and replay are made of."""

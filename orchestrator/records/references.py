@@ -1,0 +1,111 @@
+"""Functions as a run folder holds them: where to find each, and a hash of its source file."""
+
+import hashlib
+import inspect
+import os
+import sys
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+from vicinal.errors import InputError
+from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
+from vicinal.orchestrator.records.scripts import load_from_script
+from vicinal.transport.codec import Unsendable, encode
+
+Reference = dict[str, Any]
+
+
+def sendable(value: Any) -> bool:
+    try:
+        encode(value)
+    except Unsendable:
+        return False
+    return True
+
+
+def describe(function: Any, folder: Path) -> Reference:
+    """It has a `command` or an `import` only if `revive` can find the function."""
+    if isinstance(command := getattr(function, "command", None), list):
+        return {"name": " ".join(map(str, command)), "command": list(map(str, command))}
+    reference: Reference = {"name": name_of(function), "sha256": source_hash(function)}
+    if type(function) is partial and sendable(bound := [function.args, function.keywords]):
+        reference["partial"], function = bound, function.func
+    if _is_importable(function):
+        reference["import"] = f"{function.__module__}:{function.__qualname__}"
+        file = _file_of(function)
+        if file and not _is_installed(function.__module__, file):
+            # Relative, so that a project can move, with or without its runs.
+            reference["files"] = [os.path.relpath(file, folder.resolve()), os.path.relpath(file)]
+    return reference
+
+
+def can_revive(reference: Reference) -> bool:
+    return "command" in reference or "import" in reference
+
+
+def revive(reference: Reference, folder: Path) -> Any:
+    """Today's version of the function."""
+    if "command" in reference:
+        from vicinal.nodes.external import external
+
+        return external(reference["command"])
+    if "import" not in reference:
+        raise InputError("it is a closure or an object, which only a pickle could hold")
+    bases = zip((folder.resolve(), Path()), reference.get("files", ()), strict=False)
+    function = _find(reference["import"], [(base / file).resolve() for base, file in bases])
+    if "partial" in reference:
+        arguments, keywords = reference["partial"]
+        return partial(function, *arguments, **keywords)
+    return function
+
+
+def source_hash(function: Any) -> str | None:
+    """Of the whole file, since a program is also its helpers and constants."""
+    file = _file_of(getattr(function, "func", function))
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file else None
+
+
+def _find(path: str, files: list[Path]) -> Any:
+    module, _, name = path.rpartition(":")
+    file = next(filter(Path.is_file, files), None)
+    loaded = None if module.startswith(FILE_MODULE_PREFIX) else sys.modules.get(module)
+    found = _look_up(vars(loaded), name) if loaded else None
+    if found and _file_of(found) in (files or [None]):
+        return found
+    if file is None:
+        if module == "__main__" or module.startswith(FILE_MODULE_PREFIX):
+            raise InputError(f"{files[0]} is gone" if files else "it was not defined in a file")
+        return load_function(path)
+    if module == "__main__":
+        return load_from_script(file, name)
+    depth = module.count(".") + (file.stem == "__init__")
+    if not depth or not (file.parent / "__init__.py").exists():
+        return load_function(f"{file}:{name}")
+    if (root := str(file.parents[depth])) not in sys.path:  # it may import from its own package
+        sys.path.append(root)
+    return load_function(path)
+
+
+def _is_importable(function: Any) -> bool:
+    if not inspect.isfunction(function):
+        return False
+    module = sys.modules.get(function.__module__)
+    scopes = [function.__globals__, vars(module) if module else {}]
+    return any(_look_up(scope, function.__qualname__) is function for scope in scopes)
+
+
+def _look_up(scope: dict[str, Any], name: str) -> Any:
+    first, *rest = name.split(".")
+    return reduce(lambda owner, part: getattr(owner, part, None), rest, scope.get(first))
+
+
+def _file_of(function: Any) -> Path | None:
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    file = getattr(module, "__file__", None)
+    return Path(file).resolve() if file and os.path.isfile(file) else None
+
+
+def _is_installed(module: str, file: Path) -> bool:
+    by_name = module != "__main__" and not module.startswith(FILE_MODULE_PREFIX)
+    return module.startswith("vicinal.") or (by_name and "site-packages" in file.parts)
