@@ -1,0 +1,105 @@
+"""Lossless steps on top of lossy rounds, so that textbook algorithms survive faults.
+
+A vertex repeats its message until it has every neighbour's for the same step. Without faults a
+step is one round. Neighbours are never more than a step apart, so a repeat carries two messages.
+"""
+
+from collections import defaultdict
+from types import TracebackType
+from typing import Any, Self
+
+from vicinal.nodes.node import Node
+
+PATIENCE = 100
+
+_WORKING, _FINISHED, _GAVE_UP = range(3)
+
+
+class _CannotGoOn(Exception):
+    pass
+
+
+class Lockstep:
+    """`async with Lockstep(node, patience) as steps`, then `await steps.exchange(message)`.
+
+    Silence cannot tell a crash from a cut link. So if a neighbour is silent for `patience` rounds,
+    the vertex emits `gave_up` and skips the rest of the block. With `needs_all`, so do its
+    neighbours in turn; otherwise they go on without it.
+    """
+
+    def __init__(self, node: Node, patience: int, needs_all: bool = True) -> None:
+        self.count = 0  # of finished steps
+        self._node = node
+        self._patience = patience
+        self._needs_all = needs_all
+        self._sent: list[Any] = []  # the last two messages, newest first
+        self._mail: defaultdict[int, dict[Any, Any]] = defaultdict(dict)  # by step, then sender
+        self._last_heard = dict.fromkeys(node.neighbors, node.round)
+        self._last_step: dict[Any, int] = {}  # of the neighbours that have left
+        self._quitter: Any = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> bool:
+        if isinstance(error, _CannotGoOn):
+            self._node.emit(gave_up=str(error))
+            await self._leave(_GAVE_UP)
+            return True
+        if error is None:
+            await self._leave(_FINISHED)
+        return False
+
+    async def exchange(self, message: Any) -> dict[Any, Any]:
+        """Send to all neighbours, and return the message of each one that has not left."""
+        node, step = self._node, self.count
+        if step == 0 and node.store.get("has_spoken"):
+            raise _CannotGoOn("it restarted, and forgot what it had told its neighbours")
+        self._sent = [message, *self._sent[:1]]
+        mail, repeated = self._mail[step], self._sent[:1]
+        awaited = node.neighbors
+        while awaited:
+            await self._round([_WORKING, step, *repeated])
+            node.store["has_spoken"] = True
+            if self._needs_all and self._quitter is not None:
+                raise _CannotGoOn(f"neighbour {self._quitter!r} gave up")
+            awaited = tuple(
+                u for u in awaited if u not in mail and self._last_step.get(u, step) >= step
+            )
+            if lost := [u for u in awaited if self._is_silent(u)]:
+                raise _CannotGoOn(f"neighbour {lost[0]!r} was silent for {self._patience} rounds")
+            repeated = self._sent
+        self.count += 1
+        del self._mail[step]
+        return {u: mail[u] for u in node.neighbors if u in mail}  # not in the order of arrival
+
+    async def _leave(self, status: int) -> None:
+        """Say so until every neighbour has left too, since any of them may have missed it."""
+        staying, repeated = self._node.neighbors, []
+        while staying:
+            await self._round([status, self.count - 1, *repeated])
+            staying = tuple(
+                u for u in staying if u not in self._last_step and not self._is_silent(u)
+            )
+            repeated = self._sent[:1] if status == _FINISHED else []
+
+    async def _round(self, packet: list[Any]) -> None:
+        inbox = await self._node.exchange(packet)
+        self._last_heard.update(dict.fromkeys(inbox, self._node.round))
+        for sender, _, (status, step, *messages) in inbox.deliveries:
+            if status == _FINISHED:
+                self._last_step[sender] = step
+            elif status == _GAVE_UP:
+                self._last_step[sender], self._quitter = -1, sender
+            for message in messages:
+                if step >= self.count:
+                    self._mail[step][sender] = message
+                step -= 1
+
+    def _is_silent(self, neighbor: Any) -> bool:
+        return self._node.round - self._last_heard[neighbor] >= self._patience

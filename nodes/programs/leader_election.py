@@ -1,0 +1,24 @@
+"""Elects the largest label of each component."""
+
+from typing import Any
+
+from vicinal.nodes.node import Node
+from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
+from vicinal.nodes.programs._params import checked
+from vicinal.nodes.programs._tree import grow_tree
+
+
+@checked
+async def leader_election(node: Node, patience: int = PATIENCE) -> Any:
+    """Returns the leader's label. Numbers rank below text, and text below tuples.
+
+    Emits `root` and `depth` for each candidate that it backs, and `leader` at the end.
+
+    Loss and delay only slow it. If a link is silent for `patience` rounds before the leader is
+    known, vertices return None: there are never two leaders in a component.
+    """
+    leader = None
+    async with Lockstep(node, patience) as steps:
+        leader = (await grow_tree(node, steps)).root
+        node.emit(leader=leader)
+    return leader
