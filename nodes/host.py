@@ -13,7 +13,7 @@ from vicinal.nodes.explanations import explain
 from vicinal.nodes.fates import TamperFailed
 from vicinal.nodes.marker import Marker
 from vicinal.nodes.node import Node
-from vicinal.nodes.protocol import FAILURE, Job, Release, Report, Setup
+from vicinal.nodes.protocol import FAILURE, FATES, Job, Release, Report, Setup
 from vicinal.nodes.rounds import Rounds
 from vicinal.transport.codec import Unsendable
 from vicinal.transport.handshake import Credentials
@@ -136,7 +136,10 @@ class Host:
             crew.inputs = dict.fromkeys(crew.live if release.broadcast else (), release.broadcast)
             for position in crew.share.positions(list(release.inputs)):
                 crew.inputs[position] = release.inputs[crew.share.vertices.item(position)]
-        crew.begin_round(rounds.deliver(self._report))
+        mail = rounds.deliver(self._report)
+        if fates := self._report.pop("fates", None):  # now, since one may be fatal to its reader
+            self._control.aside(FATES, {"fates": fates, "traffic": self._report.pop("traffic")})
+        crew.begin_round(mail)
 
     def _obey(self, command: protocol.Command) -> None:
         crew, share = self.crew, self.crew.share

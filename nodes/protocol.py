@@ -25,7 +25,7 @@ Program = Callable[..., Any]
 Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its arguments
 Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
 
-REPORT, OUTPUT, FAILURE, MEASURED = range(4)
+REPORT, OUTPUT, FAILURE, FATES, MEASURED = range(5)
 
 
 class Late(NamedTuple):

@@ -114,13 +114,16 @@ class Conductor:
         release = protocol.Release(hold, broadcast=self._broadcast)
         release.down = roster.down() if roster.changed else None
         release.rules = plan.rules if plan.changed else None
-        payloads = dict.fromkeys(hosts, ship(release, "a Tamper function"))
+        payloads = dict.fromkeys(hosts, self._shipped(release))
         for host, own in self._by_host(self._inputs).items():
             release.inputs = {vertex: self._inputs[vertex] for vertex in own}
-            payloads[host] = ship(release, "a Tamper function")
+            payloads[host] = self._shipped(release)
         roster.changed = plan.changed = False
         self._inputs, self._broadcast = {}, []
         return list(payloads.items())
+
+    def _shipped(self, release: protocol.Release) -> bytes:
+        return ship(release, "a Tamper function", self._placement.remote)
 
     def _stalls(self, round: int) -> dict[int, float]:
         stalls: dict[int, float] = {}

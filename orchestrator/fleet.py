@@ -3,11 +3,12 @@
 import math
 import pickle
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from vicinal.nodes import measuring, protocol
-from vicinal.nodes.protocol import MEASURED, OUTPUT, Command, Report, Settings
+from vicinal.nodes.protocol import FATES, MEASURED, OUTPUT, Command, Report, Settings
 from vicinal.orchestrator.barrier import Barrier
 from vicinal.orchestrator.deployment import Deployment
 from vicinal.orchestrator.failures import Diagnosis, Failure
@@ -138,6 +139,8 @@ class Fleet:
     def on_aside(self, host: int, kind: int, body: list[Any]) -> None:
         if kind == OUTPUT:
             self.gathering.print(*body)
+        elif kind == FATES:
+            self.gathering.absorb(host, *body)
         elif kind == MEASURED:
             measuring.absorb(*body)
         else:
@@ -196,7 +199,9 @@ class Fleet:
             broken, self._broken = self._broken, []
             # Nearly always the peer has just died, which asking it anything will show.
             self.ask([(peer, _COLLECT) for peer in {peer for _, peer in broken}])
-            for host, peer in broken:
+            # A host that is cut off accuses all its peers, and each of them accuses it.
+            accused = Counter(peer for _, peer in broken)
+            for host, peer in sorted(broken, key=lambda pair: (-accused[pair[1]], pair)):
                 if host in self.alive and peer in self.alive:
                     self._lose(peer, self._diagnosis.cut(host, peer, self.round))
                     self.kill([peer])
@@ -207,4 +212,4 @@ class Fleet:
             self.gathering.spent[self._placement.vertices[host]] if self._settings.energy else None
         )
         setup = protocol.Setup(self._dealer.share(host), self._settings, self.round, spent)
-        return ship(setup, "an attribute of the graph")
+        return ship(setup, "an attribute of the graph", self._placement.remote)

@@ -91,7 +91,7 @@ class Network:
         if self.running and error is None:
             self.stop()
         elif self.running and error:
-            self._abort(error)
+            self._abort(error, orderly=isinstance(error, Exception))
 
     @property
     def round(self) -> int:

@@ -32,6 +32,7 @@ class Placement:
     links: str
     in_process: bool
     host_of: NDArray[np.int32]
+    remote: bool = False  # on a cluster, whose machines lack the user's files
 
     @cached_property
     def hosts(self) -> int:
@@ -82,7 +83,8 @@ def place(topology: Topology, options: Options, cores: int | None = None) -> Pla
         few = options.mode == "process" or topology.edge_count <= MOST_AUTO_EDGES
         links = "edge" if few else "trunk"
     if local:
-        _require_memory(topology, links, hosts)
+        what = f"running {n:,} vertices and {topology.edge_count:,} edges in {hosts:,} processes"
+        require_memory(what, memory_needed(n, len(topology.indices), hosts, links))
     host_of = partition(topology, hosts, _VERTEX_WEIGHT[links])
     placement = Placement(topology, options.mode, links, options.workers == 0, host_of)
     if not _allow_files(placement) and options.links == "auto" and options.mode == "task":
@@ -103,13 +105,9 @@ def _usable_cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-def _require_memory(topology: Topology, links: str, hosts: int) -> None:
+def memory_needed(vertices: int, slots: int, hosts: int, links: str) -> int:
     per_slot = _BYTES_PER_SLOT + _BYTES_PER_SOCKET * (links == "edge")
-    needed = topology.n * _BYTES_PER_VERTEX + len(topology.indices) * per_slot
-    what = (
-        f"running {topology.n:,} vertices and {topology.edge_count:,} edges in {hosts:,} processes"
-    )
-    require_memory(what, needed + hosts * _BYTES_PER_PROCESS)
+    return vertices * _BYTES_PER_VERTEX + slots * per_slot + hosts * _BYTES_PER_PROCESS
 
 
 def _allow_files(placement: Placement) -> bool:

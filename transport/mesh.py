@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from vicinal.transport.frames import HEADER, FrameBuffer, frame, frame_end
 from vicinal.transport.handshake import WOULD_BLOCK
 from vicinal.transport.link import Link, Lookout
+from vicinal.transport.liveness import is_cut
 
 _CHUNK = 1 << 18
+_PATIENCE_S = 1.0
 
 
 @dataclass(slots=True)
@@ -84,7 +86,7 @@ class Mesh:
         ready: set[int] | None = None  # at first, try them all
         while True:
             events = {self._lookout.fileno(): select.POLLIN}
-            wake = float("inf")
+            wake = time.monotonic() + _PATIENCE_S
             for link, (position, buffer) in list(reads.items()):
                 payload = self._read(link, buffer) if _is_ready(link, ready) else None
                 if payload is not None:
@@ -107,6 +109,15 @@ class Mesh:
             ready = _poll(events, wake)
             if self._lookout.fileno() in ready:
                 self._lookout.attend(readable=True)
+            elif not ready:
+                self._notice_cuts([*self.writes, *reads])
+
+    def _notice_cuts(self, awaited: list[Link]) -> None:
+        """One link per peer: probing thousands at once could itself lose packets."""
+        for peer, link in {link.peer: link for link in awaited if link.secure}.items():
+            if link.sock and is_cut(link.sock):
+                self.broken.add(peer)
+                self.disconnect(peer)
 
     def _read(self, link: Link, buffer: FrameBuffer) -> bytes | None:
         while link.sock:
@@ -154,5 +165,5 @@ def _poll(events: dict[int, int], until: float) -> set[int]:
     poller = select.poll()
     for descriptor, mask in events.items():
         poller.register(descriptor, mask)
-    timeout = min(max(until - time.monotonic(), 0.0), 3600.0)
+    timeout = max(until - time.monotonic(), 0.0)
     return {descriptor for descriptor, _ in poller.poll(timeout * 1000)}

@@ -117,11 +117,18 @@ class _Calls:
                 sock = self._board.listener.accept()[0]
             except (BlockingIOError, ConnectionError):
                 return
-            steps = admit(sock, self._board.credentials, lambda name: self._expected[name].secure)
-            self._unproven[steps] = None
-            self._advance(steps)
+            self._admit(sock)
             if len(self._unproven) > _MOST_UNPROVEN:
                 self._drop(next(iter(self._unproven)))
+
+    def _admit(self, sock: socket.socket) -> None:
+        def proven(name: Name) -> bool:
+            del self._unproven[steps]
+            return self._expected[name].secure
+
+        steps = admit(sock, self._board.credentials, proven)
+        self._unproven[steps] = None
+        self._advance(steps)
 
     def _advance(self, steps: Steps[Any]) -> None:
         self._stop_waiting(steps)

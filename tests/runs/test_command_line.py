@@ -32,8 +32,8 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("program", ["nodes.py:add", "nodes:add"])
 def test_json_is_alone_on_stdout(folder, program):
-    options = "--param by=10 --param word=hi --seed 4 --fault drop:p=1,from=0 --json".split()
-    done = cli("run", "path:3", program, *options, cwd=folder)
+    options = "--param by=10 --param word=hi --seed 4 --fault drop:p=1,from=0 --json"
+    done = cli("run", "path:3", program, *options.split(), cwd=folder)
     summary = json.loads(done.stdout)
     assert summary["results"] == {"0": [111, "hi"], "1": [112, "hi"], "2": [111, "hi"]}
     assert (summary["seed"], summary["stats"]["dropped"]) == (4, 1)
