@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
@@ -71,7 +72,7 @@ def value(text: str, what: str, decimal_comma: bool = False) -> Any:
 
 def labels(texts: Iterable[str]) -> dict[str, Label]:
     """The label that each text stands for."""
-    found = {text: specs.label(unescaped(text)) for text in dict.fromkeys(texts)}
+    found = {text: _label(text) for text in dict.fromkeys(texts)}
     # numpy and pandas write whole numbers as 1.0, but beside 1.1 that is a name.
     names = [text for text, label in found.items() if isinstance(label, str)]
     if all(_is_whole_float(text) for text in names):
@@ -82,6 +83,11 @@ def labels(texts: Iterable[str]) -> dict[str, Label]:
 def unescaped(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the cell."""
     return text[1:] if text.startswith("'") and spreadsheet_cell(text[1:]) == text else text
+
+
+def _label(text: str) -> Label:
+    # East Asian keyboards type full-width digits.
+    return specs.label(unicodedata.normalize("NFKC", text) if text.isdecimal() else unescaped(text))
 
 
 def _is_whole_float(text: str) -> bool:

@@ -43,7 +43,8 @@ class Table:
         self.width = len(self.header) or header.usual_width(self.rows)
         self._square_off()
         self._refuse_summary_row()
-        self._note_late_comments(lines)
+        if "#" in text or "%" in text:
+            self._note_late_comments(lines)
 
     def describe(self) -> str:
         return f"separated by {SEPARATORS[self.separator]}" + ("" if self.header else ", no header")

@@ -23,6 +23,7 @@ from vicinal.topologies.loading import load
         "u,v\n1.0,2.0\n2.0,3.0\n",
         "1.000e+00 2.000e+00\n2.000e+00 3.000e+00\n",
         "source,target\n1,2\nsource,target\n2,3\n",
+        "１ 2\n2 3\n",
         "1 2 {}\n2 3 {}\n",
     ],
 )

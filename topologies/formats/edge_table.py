@@ -17,6 +17,7 @@ from vicinal.topologies.graph import Label, Topology
 from vicinal.topologies.notes import counted, quoted
 from vicinal.topologies.table import Table
 
+_ADVICE = "name the two ends in a header: source,target"
 _UNNAMED = {2: "weight", 3: "time"}  # KONECT's columns
 _ARROW_OR_LIST = re.compile(r"\S+(:| [-<>=:→]+) \S")  # `a -> b` and `a: b c`
 
@@ -34,6 +35,8 @@ def read(table: Table) -> Builder:
             others[column] = name if "weight" in table.header else "weight"
             table.require_one_kind(column)
     sources = targets = table.labels(source, target)
+    if not {"source", "target"} <= table.roles.keys():
+        _refuse_coordinates(table, sources)
     builder = Builder(_reading(table, source, target), *table.notes, directed=rate is not None)
     if table.comments and re.match(r"%\s*bip\b", table.comments[0]):
         sources = {text: f"L{text}" for text in table.column(source)}
@@ -83,26 +86,27 @@ def _ends(table: Table) -> tuple[int, int]:
     if {"source", "target"} <= table.roles.keys():
         return table.roles["source"], table.roles["target"]
     first = table.rows[0]
-    advice = "name the two ends in a header: source,target"
     if table.width < 2:
         raise table.error(first, f"an edge needs two vertices, got {quoted(first.cells[0])}")
     if table.header:
         if not _starts_with_ends(table):
-            raise InputError(f"{table.path}: no edge in the columns {table.header}; {advice}")
+            raise InputError(f"{table.path}: no edge in the columns {table.header}; {_ADVICE}")
     elif table.width > 2 + len(_UNNAMED) or _is_matrix(table):
-        raise table.error(first, f"not a list of edges (a matrix?); if it is one, {advice}")
+        raise table.error(first, f"not a list of edges (a matrix?); if it is one, {_ADVICE}")
     elif all(_ARROW_OR_LIST.match(" ".join(row.cells[:3])) for row in table.rows):
         raise table.error(first, "expected two vertices a row, with no arrow or colon between")
     elif table.separator != SPACES and _may_be_header(table):
-        raise table.error(first, f"{quoted(first.cells)} may be a header or an edge; {advice}")
-    labels = cells.labels(table.column(0) + table.column(1))
-    if all(map(cells.is_number, labels)):
-        fractions = {t for t, v in labels.items() if isinstance(v, str) and re.search("[.,]", t)}
-        for row in table.rows if fractions else ():
+        raise table.error(first, f"{quoted(first.cells)} may be a header or an edge; {_ADVICE}")
+    return 0, 1
+
+
+def _refuse_coordinates(table: Table, labels: dict[str, Label]) -> None:
+    fractions = {t for t, v in labels.items() if isinstance(v, str) and re.search("[.,]", t)}
+    if fractions and all(map(cells.is_number, labels)):
+        for row in table.rows:
             if found := fractions.intersection(row.cells[:2]):
                 problem = f"{min(found)} looks like a coordinate, not a vertex"
-                raise table.error(row, f"{problem}; for positions give --radius, or else {advice}")
-    return 0, 1
+                raise table.error(row, f"{problem}; for positions give --radius, or else {_ADVICE}")
 
 
 def _starts_with_ends(table: Table) -> bool:
