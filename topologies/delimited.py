@@ -88,7 +88,7 @@ def _quoted_cells(
     line: str, rest: Iterator[tuple[int, str]], separator: str, place: str
 ) -> list[str]:
     def lines() -> Iterator[str]:  # a quoted cell may go on over the following lines
-        yield line.rstrip(" ") + "\n"
+        yield (line if line.count('"') % 2 else line.rstrip(" ")) + "\n"
         yield from (more + "\n" for _, more in rest)
 
     try:

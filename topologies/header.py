@@ -13,17 +13,19 @@ MAX_TITLE_ROWS = 30
 _ALSO_VERTICES = {"u", "v", "x", "y", "start", "end"}  # as in the edge list `u v / v w`
 
 
-def split_off(rows: list[Row], path: str) -> tuple[list[str], list[Row], list[str]]:
+def split_off(
+    rows: list[Row], commented: list[str], path: str
+) -> tuple[list[str], list[Row], list[str]]:
     """The column names, if there are any; the rows of data; and notes on what was skipped."""
-    if not rows:
-        return [], [], []
     known = _known_header(rows)
+    if known is None and commented:
+        return commented, rows, []
     start = _title_rows(rows) if known is None else known
     notes = []
     if start:
         title = quoted(" ".join(rows[0].cells).strip())
         notes.append(f"skipped {counted(start, 'title row')}, from {title}")
-    if known is None and not _names_over_numbers(rows[start : start + 6]):
+    if known is None and not _names_over_numbers(rows[start : start + 20]):
         return [], rows[start:], notes
     header, below = rows[start], rows[start + 1 :]
     names, body = _names(header), [row for row in below if row.cells != header.cells]
@@ -92,14 +94,16 @@ def _title_rows(rows: list[Row]) -> int:
 
 
 def _names_over_numbers(rows: list[Row]) -> bool:
-    """Whether the first row has no numbers, and one of its columns has only numbers below."""
+    """Whether the first row is words that stand over numbers and do not come up again."""
     names, below = _names(rows[0]), [row.cells for row in rows[1:]]
-    if any(map(cells.is_number, names)):
+    if any(map(cells.is_number, names)) or _resembles_data(rows[0], rows[1:]):
         return False
-    return any(
+    numeric = [
         all(map(cells.is_number, column)) and not cells.is_missing(name)
         for name, column in zip(names, zip(*below, strict=False), strict=False)
-    )
+    ]
+    # Numbers under just one of the first two may be vertices, as in `a b / 1 c`.
+    return bool(numeric) and (all(numeric[:2]) or any(numeric[2:]))
 
 
 def _resembles_data(title: Row, body: list[Row]) -> bool:

@@ -34,9 +34,10 @@ class Table:
         self.separator = stated[1] if stated else find_separator(lines)
         self.comments = list(takewhile(is_comment, filter(str.strip, lines)))
         rows = split_rows(lines, self.separator, path)
-        self.header, self.rows, self.notes = header.split_off(rows, path)
-        if self.rows and not self.header:
-            self.header = header.in_comments(self.comments, self.separator, self.rows)
+        if not rows:
+            raise InputError(f"{path} is empty")
+        commented = header.in_comments(self.comments, self.separator, rows)
+        self.header, self.rows, self.notes = header.split_off(rows, commented, path)
         if not self.rows:
             raise InputError(f"{path} has no rows of data")
         self.roles = columns.roles(self.header)

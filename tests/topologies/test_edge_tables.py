@@ -57,6 +57,7 @@ def test_forms_of_weights(read, content):
         ("source,target\n007,7\n7,1.10\n", ["007", 7, "1.10"]),
         ("source,target\nNA,ZA\nZA,'=1+1\n", ["NA", "ZA", "=1+1"]),
         ("source,target,tags\n1,2,a;b\n2,3,c;d\n", [1, 2, 3]),
+        ("gateway sink\n1 sink\n", ["gateway", "sink", 1]),
         ("% bip unweighted\n1 1\n2 1\n", ["L1", "L2", "R1"]),
     ],
 )
@@ -107,7 +108,7 @@ def test_link_tables_rate_each_direction(read, rates, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "no rows of data"),
+        ("", "is empty"),
         ("source,target\n", "no rows of data"),
         ("1 2\n2 3\n4\n3 1\n", "line 3: 1 cell where other rows have 2"),
         ("source,target\n1,2\n3,\n", "line 3: target is empty"),
