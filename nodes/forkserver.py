@@ -7,6 +7,7 @@ another pay for Python's start and the imports once.
 import gc
 import importlib
 import os
+import select
 import signal
 import socket
 
@@ -16,8 +17,7 @@ from vicinal.transport.channel import DescriptorChannel
 
 def main(descriptor: int, preload: list[str]) -> None:
     requests = DescriptorChannel(socket.socket(fileno=descriptor))
-    for module in preload:
-        importlib.import_module(module)
+    _import_while_wanted(preload, requests)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
@@ -39,3 +39,15 @@ def main(descriptor: int, preload: list[str]) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.killpg(0, signal.SIGTERM)
         os._exit(0)
+
+
+def _import_while_wanted(modules: list[str], requests: DescriptorChannel) -> None:
+    """Compiling kernels takes seconds, which must not outlast the launcher."""
+    hangup = select.poll()
+    hangup.register(requests, select.POLLHUP)
+    signal.signal(signal.SIGALRM, lambda number, frame: hangup.poll(0) and os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+    for module in modules:
+        importlib.import_module(module)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -70,7 +70,7 @@ def make_job(
             raise InputError(f"{name_of(job[0][0])}: {unknown('parameter', name, taken)}")
     for fn, arguments in job:
         if check := getattr(fn, "check_params", None):  # lets a program refuse before the launch
-            check(arguments, topology.number)
+            check(arguments, topology)
     return job, assigned
 
 
