@@ -64,7 +64,9 @@ class Lockstep:
         mail, repeated = self._mail[step], self._sent[:1]
         awaited = node.neighbors
         while awaited:
-            await self._round([_WORKING, step, *repeated])
+            # Most steps of a wave carry no news, and a bare number is much cheaper than a list.
+            bare = message is None and len(repeated) == 1
+            await self._round(step if bare else [_WORKING, step, *repeated])
             node.store["has_spoken"] = True
             if self._needs_all and self._quitter is not None:
                 raise _CannotGoOn(f"neighbour {self._quitter!r} gave up")
@@ -80,7 +82,8 @@ class Lockstep:
 
     async def _leave(self, status: int) -> None:
         """Say so until every neighbour has left too, since any of them may have missed it."""
-        staying, repeated = self._node.neighbors, []
+        staying = self._node.neighbors
+        repeated: list[Any] = []
         while staying:
             await self._round([status, self.count - 1, *repeated])
             staying = tuple(
@@ -88,10 +91,11 @@ class Lockstep:
             )
             repeated = self._sent[:1] if status == _FINISHED else []
 
-    async def _round(self, packet: list[Any]) -> None:
+    async def _round(self, packet: int | list[Any]) -> None:
         inbox = await self._node.exchange(packet)
         self._last_heard.update(dict.fromkeys(inbox, self._node.round))
-        for sender, _, (status, step, *messages) in inbox.deliveries:
+        for sender, _, theirs in inbox.deliveries:
+            status, step, *messages = (_WORKING, theirs, None) if type(theirs) is int else theirs
             if status == _FINISHED:
                 self._last_step[sender] = step
             elif status == _GAVE_UP:

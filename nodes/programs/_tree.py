@@ -24,7 +24,6 @@ class Tree(NamedTuple):
 
 
 class _State(NamedTuple):
-    strength: list[Any]
     root: Any
     parent: Any = None
     depth: int = 0
@@ -34,7 +33,11 @@ class _State(NamedTuple):
 
 async def grow_tree(node: Node, steps: Lockstep, root: Any = None, value: float = 0) -> Tree:
     """The root is `root` in its component, and the largest label in any other."""
-    mine, told = _State([node.id == root, rank(node.id)], node.id), None
+
+    def strength(label: Any) -> list[Any]:
+        return [label == root, rank(label)]
+
+    mine, told, to_beat = _State(node.id), None, strength(node.id)
     theirs: dict[Any, _State] = {}
     children: list[Any] = []
     while mine.ending is None or steps.count < mine.ending[0]:
@@ -44,9 +47,9 @@ async def grow_tree(node: Node, steps: Lockstep, root: Any = None, value: float 
         told = mine
         for u, news in inbox.items():
             if news:
-                theirs[u] = state = _State(*news)
-                if state.strength > mine.strength:
-                    mine = _State(state.strength, state.root, u, state.depth + 1)
+                theirs[u] = state = _State._make(news)
+                if state.root != mine.root and strength(state.root) > to_beat:
+                    mine, to_beat = _State(state.root, u, state.depth + 1), strength(state.root)
                 if state.ending and not mine.ending:
                     mine = mine._replace(ending=state.ending)
         if not mine.echo and all(state.root == mine.root for state in theirs.values()):

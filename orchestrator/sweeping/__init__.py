@@ -1,0 +1,1 @@
+"""Sweeps: an experiment file becomes a grid of runs, tables and a plot."""

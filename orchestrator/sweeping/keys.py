@@ -1,0 +1,65 @@
+"""The keys of an experiment file, and the kind of value that each takes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from vicinal.errors import InputError, unknown
+
+_TEXT, _WHOLE, _NUMBER = (str,), (int,), (int, float)
+
+_COMMON = {
+    "topology": _TEXT,
+    "radius": _NUMBER,
+    "radio": _TEXT,
+    "faults": (str, list),
+    "rounds": _WHOLE,
+    "mode": _TEXT,
+    "workers": _WHOLE,
+    "links": _TEXT,
+    "round_timeout": _NUMBER,
+    "on_failure": _TEXT,
+    "max_message_bytes": _WHOLE,
+}
+OWN: dict[str, dict[str, tuple[type, ...]]] = {
+    "program": {"program": _TEXT, "energy": (str, bool, dict), "readings": _TEXT},
+    "model": {
+        "model": _TEXT,
+        "evidence": _TEXT,
+        "algorithm": _TEXT,
+        "chains": _WHOLE,
+        "max_rounds": _WHOLE,
+        "tolerance": _NUMBER,
+        "init": (int, list),
+        "activation": _NUMBER,
+        "on_missing": _TEXT,
+        "draws": _WHOLE,
+        "thin": _WHOLE,
+    },
+}
+SETTINGS = _COMMON | OWN["program"] | OWN["model"]
+OTHERS = ("version", "seeds", "metrics", "params", "variables", "plot")
+PLOT = {"x": _TEXT, "y": (str, list), "title": _TEXT, "log_x": (bool,), "log_y": (bool,)}
+
+_NOUNS = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a decimal number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
+
+
+def require_known(what: str, given: Iterable[str], known: Iterable[str]) -> None:
+    for key in given:
+        if key.lower() == "chain" and "algorithm" in known:  # by spelling, the nearest is `chains`
+            raise InputError(f"unknown {what} {key!r}; did you mean 'algorithm'?")
+        if key not in known:
+            raise unknown(what, key, known)
+
+
+def require_kind(key: str, value: Any, kinds: tuple[type, ...]) -> None:
+    if type(value) not in kinds:
+        raise InputError(
+            f"{key} must be {' or '.join(map(_NOUNS.__getitem__, kinds))}, got {value!r}"
+        )
