@@ -88,6 +88,8 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
             f"{file} has format version {manifest.get('version')}, and this Vicinal reads "
             f"version {VERSION}; upgrade Vicinal"
         )
+    if "kind" not in manifest:
+        raise InputError(f"{file} is damaged: it lacks 'kind'")
     return manifest
 
 

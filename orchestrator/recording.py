@@ -56,7 +56,7 @@ class Recorder:
         recipe = recipe_of(self._network, self._base)
         self._manifest = opening_manifest(recipe, self._network.topology)
         # A file with no name leaves nothing behind, however the process ends.
-        beside = self._out and folder.nearest_parent(self._out)
+        beside = str(folder.nearest_parent(self._out)) if self._out else None
         spool = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=beside)  # noqa: SIM115
         self._journal = journal.Writer(self._files.enter_context(spool))
         self._journal.append(encode({"traced": self._traced}), encode(recipe))

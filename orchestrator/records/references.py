@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError
+from vicinal.nodes.external import External, external
 from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
 from vicinal.orchestrator.records.scripts import load_from_script
 from vicinal.transport.codec import Unsendable, encode
@@ -26,9 +27,9 @@ def sendable(value: Any) -> bool:
 
 def describe(function: Any, folder: Path) -> Reference:
     """It has a `command` or an `import` only if `revive` can find the function."""
-    if isinstance(command := getattr(function, "command", None), list):
-        return {"name": " ".join(map(str, command)), "command": list(map(str, command))}
     reference: Reference = {"name": name_of(function), "sha256": source_hash(function)}
+    if isinstance(function, External):
+        return reference | {"command": function.command}
     if type(function) is partial and sendable(bound := [function.args, function.keywords]):
         reference["partial"], function = bound, function.func
     if _is_importable(function):
@@ -47,8 +48,6 @@ def can_revive(reference: Reference) -> bool:
 def revive(reference: Reference, folder: Path) -> Any:
     """Today's version of the function."""
     if "command" in reference:
-        from vicinal.nodes.external import external
-
         return external(reference["command"])
     if "import" not in reference:
         raise InputError("it is a closure or an object, which only a pickle could hold")
@@ -62,8 +61,14 @@ def revive(reference: Reference, folder: Path) -> Any:
 
 def source_hash(function: Any) -> str | None:
     """Of the whole file, since a program is also its helpers and constants."""
-    file = _file_of(getattr(function, "func", function))
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file else None
+    if isinstance(function, External):
+        files = [Path(word) for word in function.command if os.path.isfile(word)]
+    else:
+        files = list(filter(None, [_file_of(getattr(function, "func", function))]))
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest() if files else None
 
 
 def _find(path: str, files: list[Path]) -> Any:
@@ -71,7 +76,7 @@ def _find(path: str, files: list[Path]) -> Any:
     file = next(filter(Path.is_file, files), None)
     loaded = None if module.startswith(FILE_MODULE_PREFIX) else sys.modules.get(module)
     found = _look_up(vars(loaded), name) if loaded else None
-    if found and _file_of(found) in (files or [None]):
+    if found and (_file_of(found) in files or _file_of(found) is file is None):
         return found
     if file is None:
         if module == "__main__" or module.startswith(FILE_MODULE_PREFIX):

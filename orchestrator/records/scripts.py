@@ -39,7 +39,7 @@ def _needed(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
     imports = [statement for statement in statements if isinstance(statement, _IMPORTS)]
     modules = {bound for statement in imports for bound in _bound(statement)} - {"sys"}
     writes = {s: _bound(s) | (set(_changed(s)) - modules) for s in statements}
-    kept = {statement for statement in imports if _is_blind(statement)}
+    kept: set[ast.stmt] = {statement for statement in imports if _is_blind(statement)}
     names = {name, "sys"}  # for changes to sys.path
     while more := [s for s in statements if s not in kept and writes[s] & names]:
         kept.update(more)

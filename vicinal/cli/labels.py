@@ -1,0 +1,24 @@
+"""Vertex labels as typed on a command line."""
+
+import ast
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from vicinal import specs
+from vicinal.errors import InputError
+
+if TYPE_CHECKING:
+    from vicinal.topologies.graph import Topology
+
+
+def typed_label(topology: "Topology", text: str | None) -> Any:
+    """Whichever the graph has of the number, the text, and a literal such as `(0, 1)`."""
+    if text is None:
+        return None
+    readings = [specs.label(text), text]
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        readings.append(ast.literal_eval(text))
+    for label in readings:
+        with suppress(InputError):
+            return topology.labels[topology.number(label)]
+    return readings[0]  # whoever looks it up says that there is no such vertex
