@@ -1,0 +1,39 @@
+"""Sets a run up on a Dask cluster."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from vicinal.errors import InputError
+from vicinal.nodes.protocol import Job
+from vicinal.orchestrator.cluster.cluster import Cluster
+from vicinal.orchestrator.cluster.layout import lay_out
+from vicinal.orchestrator.deployment import Deployment
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.placement import Placement
+from vicinal.orchestrator.shipping import ship
+from vicinal.topologies.graph import Topology
+
+
+def deploy_on_cluster(
+    topology: Topology,
+    job: Job,
+    options: Options,
+    checkpoint: Callable[[], None],
+    cleanup: ExitStack,
+) -> tuple[Placement, Deployment]:
+    try:
+        from vicinal.orchestrator.cluster.certificates import new_identity
+        from vicinal.orchestrator.cluster.scheduler import Scheduler
+    except ImportError as error:
+        raise InputError(
+            f"running on a cluster needs the extra: pip install 'vicinal[cluster]' ({error})"
+        ) from None
+    shipped = ship(job, "the program, or something that it refers to,", remote=True)
+    scheduler = Scheduler(options.cluster, cleanup)
+    layout = lay_out(topology, options, scheduler.workers())
+    identity = new_identity()
+    contacts = scheduler.start_agents(list(layout.hosts), identity.authority)
+    cluster = Cluster(layout, contacts, identity, options, checkpoint)
+    cleanup.callback(cluster.close)
+    cluster.load(shipped)
+    return layout.placement, cluster
