@@ -1,0 +1,179 @@
+"""Hypothesis strategies for fault search. They draw specs, so a failing example can be pasted.
+
+Every drawn fault is certain and names its place and time. A plan therefore means the same under
+any seed, and shrinks towards one fault on one link in one round.
+"""
+
+import itertools
+import numbers
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
+
+from vicinal import faults
+from vicinal.errors import InputError, unknown
+from vicinal.topologies.graph import Label, Topology
+from vicinal.topologies.loading import load
+
+try:
+    from hypothesis import strategies as st
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("fault search needs Hypothesis: pip install hypothesis") from error
+
+T = TypeVar("T")
+Plan = list[str | faults.Fault]
+
+FAMILIES = ("path", "ring", "star", "tree", "complete", "grid", "gnp")
+KINDS = ("drop", "duplicate", "delay", "sleep", "partition", "restart", "crash")
+
+_MOST_DELAY = 3
+
+
+def topologies(
+    min_vertices: int = 2, max_vertices: int = 6, *, families: Iterable[str] = FAMILIES
+) -> st.SearchStrategy[str]:
+    """Specs of connected graphs, which shrink to fewer vertices and to earlier `families`."""
+    _require_whole("min_vertices", min_vertices, 1)
+    _require_whole("max_vertices", max_vertices, min_vertices)
+    chosen = _among("family", families, FAMILIES)
+
+    @st.composite
+    def topologies(draw: st.DrawFn) -> str:
+        n = draw(st.integers(min_vertices, max_vertices))
+        family = draw(st.sampled_from(chosen))
+        if family == "grid":
+            rows = max(k for k in range(1, n + 1) if k * k <= n and n % k == 0)
+            return f"grid:{rows}x{n // rows}"
+        if family == "gnp":
+            p = min(0.5, round(2 * n.bit_length() / n, 3))  # enough for most to be connected
+            seeds = itertools.count(draw(st.integers(0, 999)))
+            return next(filter(_is_connected, (f"gnp:n={n},p={p},seed={s}" for s in seeds)))
+        return f"{family}:{n}"
+
+    return _ours(topologies())
+
+
+def fault_plans(
+    topology: Any,
+    *,
+    rounds: int = 10,
+    kinds: Iterable[str] = KINDS,
+    max_faults: int = 4,
+    spare: Collection[Label] = (),
+) -> st.SearchStrategy[Plan]:
+    """Lists of faults for `topology` that strike in its first `rounds` rounds.
+
+    "restart" is a crash that ends, and "crash" one that does not. Vertices in `spare` never crash.
+    """
+    chosen = _checked_plan(rounds, kinds, max_faults)
+    if isinstance(topology, st.SearchStrategy):
+        raise InputError("fault_plans takes one topology; for a strategy of them, use scenarios")
+    graph = load(topology)
+    if isinstance(spare, str) or not isinstance(spare, Iterable):
+        raise InputError(f"spare must be a list of vertices, got {spare!r}")
+    spared = {graph.number(label, "spare") for label in spare}
+    mortal = [label for vertex, label in enumerate(graph.labels) if vertex not in spared]
+    possible = [k for k in chosen if (mortal if k in ("crash", "restart") else graph.edge_count)]
+    if not possible:
+        return _ours(st.builds(list))
+    one = st.one_of([_faults(kind, graph, mortal, rounds) for kind in possible])
+    return _ours(st.lists(one, max_size=max_faults, unique=True))
+
+
+def scenarios(
+    topology: Any = None,
+    *,
+    rounds: int = 10,
+    kinds: Iterable[str] = KINDS,
+    max_faults: int = 4,
+    spare: Collection[Label] = (),
+) -> st.SearchStrategy[dict[str, Any]]:
+    """Dicts of `topology`, `faults` and `seed`, for `run(program=..., **scenario)`.
+
+    `topology` is one topology or a strategy for them, by default `topologies()`.
+    """
+    chosen = _checked_plan(rounds, kinds, max_faults)
+    graphs = topologies() if topology is None else topology
+    if not isinstance(graphs, st.SearchStrategy):
+        graphs = st.just(graphs)
+
+    @st.composite
+    def scenarios(draw: st.DrawFn) -> dict[str, Any]:
+        graph = draw(graphs)
+        plans = fault_plans(graph, rounds=rounds, kinds=chosen, max_faults=max_faults, spare=spare)
+        return {"topology": graph, "faults": draw(plans), "seed": draw(st.integers(0, 2**32 - 1))}
+
+    return _ours(scenarios())
+
+
+def is_ours(strategy: object) -> bool:
+    """Whether this module made the strategy, so that a test that draws from it runs networks."""
+    return hasattr(strategy, "_made_by_vicinal")
+
+
+@st.composite
+def _faults(
+    draw: st.DrawFn, kind: str, graph: Topology, mortal: list[Label], rounds: int
+) -> str | faults.Fault:
+    # Counted back from its last round, a span shrinks to the round that matters.
+    last = draw(st.sampled_from(range(rounds)))
+    first = max(0, last - draw(st.integers(0, rounds - 1)))
+    vertices, span = st.sampled_from(graph.labels), (first, last)
+    fault: faults.Fault
+    if kind == "crash":
+        fault = faults.Crash([draw(st.sampled_from(mortal))], at=last)
+    elif kind == "restart":
+        fault = faults.Crash([draw(st.sampled_from(mortal))], at=first, restart=last + 1)
+    elif kind == "sleep":
+        fault = faults.Sleep(1, nodes=[draw(vertices)], rounds=span)
+    elif kind == "partition":
+        side = draw(st.lists(vertices, min_size=1, max_size=graph.n // 2, unique=True))
+        fault = faults.Partition(sorted(side, key=graph.number), span)
+    else:
+        more = {"by": draw(st.integers(1, _MOST_DELAY))} if kind == "delay" else {}
+        make: Callable[..., faults.Fault] = faults.KINDS[kind]
+        fault = make(p=1, **draw(_links(graph)), rounds=span, **more)
+    spec = str(fault)
+    return spec if spec.startswith(fault.kind) else fault  # a spec cannot spell every label
+
+
+@st.composite
+def _links(draw: st.DrawFn, graph: Topology) -> dict[str, Label]:
+    """One direction of one link; or, which finds a bug sooner, all links into a vertex."""
+    slot = draw(st.sampled_from(range(len(graph.indices))))
+    ends = {"sender": graph.indices.item(slot), "receiver": graph.owners.item(slot)}
+    if draw(st.booleans()):
+        del ends["sender"]
+    return {end: graph.labels[vertex] for end, vertex in ends.items()}
+
+
+def _is_connected(spec: str) -> bool:
+    graph, reached = load(spec), [0]
+    for vertex in reached:
+        reached += set(graph.neighbors(vertex).tolist()).difference(reached)
+    return len(reached) == graph.n
+
+
+def _ours(strategy: st.SearchStrategy[T]) -> st.SearchStrategy[T]:
+    vars(strategy)["_made_by_vicinal"] = True
+    return strategy
+
+
+def _checked_plan(rounds: int, kinds: Iterable[str], max_faults: int) -> list[str]:
+    _require_whole("rounds", rounds, 1)
+    _require_whole("max_faults", max_faults, 0)
+    return _among("fault kind", kinds, KINDS)
+
+
+def _require_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, got {value!r}")
+
+
+def _among(what: str, given: Iterable[str], known: tuple[str, ...]) -> list[str]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
+    if not names:
+        raise InputError(f"give at least one {what}; known: {', '.join(known)}")
+    return [name for name in known if name in names]

@@ -1,0 +1,128 @@
+"""The `network` fixture's value: launches networks with a session's defaults, and tracks them."""
+
+import secrets
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from vicinal.errors import Error
+from vicinal.orchestrator.forkservers import ForkServer
+from vicinal.orchestrator.launching import AsyncNetwork
+from vicinal.orchestrator.network import Network
+from vicinal.orchestrator.outcome import Run
+
+_MOST_REMEMBERED = 3  # of a test's networks that have ended
+
+
+class Networks:
+    """`seed` and `mode` are what networks get unless the test gives its own."""
+
+    def __init__(self, mode: str | None, seed: int | None) -> None:
+        self.mode = mode or "task"
+        self.seed = secrets.randbits(32) if seed is None else seed
+        self.launched: list[Network] = []  # the running ones, and this test's last few
+        self._entered: list[Network] = []  # and not yet left
+        self._example: object = None
+        # Programs in test modules refer to pytest, which every run would otherwise import anew.
+        self._preload = ["pytest", *(name for name in ["coverage"] if name in sys.modules)]
+        self._server = ForkServer.lease(self._preload)  # held, so that it stays warm between tests
+
+    def __repr__(self) -> str:
+        return f"<network fixture, mode {self.mode}, seed {self.seed}>"
+
+    def run(self, topology: Any, program: Any, **options: Any) -> Run:
+        """Like `vicinal.run`."""
+        __tracebackhide__ = True
+        try:
+            with self.launch(topology, program, **options) as net:
+                return net.finish()
+        except Error as error:
+            raise error.with_traceback(None)  # noqa: B904 - the same error, without our frames
+
+    def launch(self, topology: Any, program: Any, **options: Any) -> "Launch":
+        """Like `vicinal.launch` under `async with`, and like `vicinal.Network` under `with`."""
+        given = {name: value for name, value in options.items() if value is not None}
+        needs_tasks = "workers" in given or given.get("links") == "trunk"
+        defaults = {"seed": self.seed, "mode": "task" if needs_tasks else self.mode}
+        net = Network(topology, program, **defaults | given)
+        net.options.preload = list(dict.fromkeys([*self._preload, *net.options.preload]))
+        return Launch(net, self)
+
+    def running(self) -> list[Network]:
+        return list(self._entered)
+
+    def forget_ended(self, keeping: int = 0) -> None:
+        ended = [net for net in self.launched if net not in self._entered]
+        for net in ended[: max(len(ended) - keeping, 0)]:
+            self.launched.remove(net)
+
+    def take_down(self, sparing: Collection[Network] = ()) -> None:
+        """End the networks that were entered and never left."""
+        with ExitStack() as exits:
+            for net in self.running():
+                if net not in sparing:
+                    self._entered.remove(net)
+                    exits.callback(net.__exit__, Error, Error("the test has ended"), None)
+
+    def close(self) -> None:
+        try:
+            self.take_down()
+        finally:
+            self._server.release()
+
+    def _track(self, net: Network) -> None:
+        example = _current_example()
+        self.forget_ended(keeping=_MOST_REMEMBERED - 1 if example is self._example else 0)
+        self._example = example
+        self.launched.append(net)
+        self._entered.append(net)
+
+    def _untrack(self, net: Network) -> None:
+        if net in self._entered:
+            self._entered.remove(net)
+
+
+class Launch:
+    """A network that has yet to be entered, in either way."""
+
+    def __init__(self, net: Network, networks: Networks) -> None:
+        self._net = net
+        self._networks = networks
+
+    def __enter__(self) -> Network:
+        with self._entering():
+            return self._net.__enter__()
+
+    def __exit__(self, *details: Any) -> None:
+        self._networks._untrack(self._net)
+        self._net.__exit__(*details)
+
+    async def __aenter__(self) -> AsyncNetwork:
+        self._twin = AsyncNetwork(self._net)
+        with self._entering():
+            return await self._twin.__aenter__()
+
+    async def __aexit__(self, *details: Any) -> None:
+        self._networks._untrack(self._net)
+        await self._twin.__aexit__(*details)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{name}: write `with network.launch(...) as net`, and use `net`")
+
+    @contextmanager
+    def _entering(self) -> Iterator[None]:
+        self._networks._track(self._net)
+        try:
+            yield
+        except BaseException:
+            self._networks._untrack(self._net)
+            raise
+
+
+def _current_example() -> object:
+    """Something that differs from one Hypothesis example to the next."""
+    control = sys.modules.get("hypothesis.control")
+    return (
+        control.current_build_context() if control and control.currently_in_test_context() else None
+    )
