@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
+import outcome
 import trio
 from trio.lowlevel import Task, reschedule
 
@@ -32,6 +33,16 @@ class RunOver(BaseException):
 class _NoMoreMail:
     def inbox(self, position: int, neighbors: tuple[Any, ...], slots: slice) -> Inbox:
         raise RunOver
+
+
+class _GoOn(outcome.Value[None]):
+    """A wake-up that can be used again: making one per vertex costs a tenth of a round."""
+
+    def unwrap(self) -> None:
+        pass
+
+
+_GO_ON = _GoOn(None)
 
 
 class _MarkEveryStep(trio.abc.Instrument):
@@ -181,7 +192,7 @@ class Crew:
             if node is leader:
                 self._leader = None
             else:
-                reschedule(node._parked)
+                reschedule(node._parked, _GO_ON)
 
     async def _live(self, node: Node) -> None:
         position = node._position

@@ -14,10 +14,12 @@ import socket
 from vicinal.nodes.supervisor import Supervisor
 from vicinal.transport.channel import DescriptorChannel
 
+_NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them for itself
+
 
 def main(descriptor: int, preload: list[str]) -> None:
     requests = DescriptorChannel(socket.socket(fileno=descriptor))
-    _import_while_wanted(preload, requests)
+    _import_while_wanted([*_NEEDED_LATER, *preload], requests)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping

@@ -12,15 +12,15 @@ from types import ModuleType
 from typing import Any
 
 from vicinal.errors import InputError, unknown
-from vicinal.nodes import programs as built_in
 from vicinal.nodes.protocol import Job, Program
 from vicinal.topologies.graph import Topology
 
 FILE_MODULE_PREFIX = "_vicinal_file_"
+_BUILT_IN = "vicinal.nodes.programs"  # imported on use: it brings trio, which a launcher can spare
 
 
 def built_in_names() -> list[str]:
-    modules = pkgutil.iter_modules(built_in.__path__)
+    modules = pkgutil.iter_modules(importlib.import_module(_BUILT_IN).__path__)
     return [module.name.replace("_", "-") for module in modules if module.name[0] != "_"]
 
 
@@ -35,7 +35,7 @@ def resolve(program: Any) -> Any:
             f"{unknown('program', program, built_in_names())}; or give file.py:fn or module:fn"
         )
     name = program.lower().replace("-", "_")
-    return load_function(f"{built_in.__name__}.{name}:{name}")
+    return load_function(f"{_BUILT_IN}.{name}:{name}")
 
 
 def load_function(reference: str) -> Any:
