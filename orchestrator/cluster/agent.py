@@ -13,7 +13,8 @@ from typing import Any
 
 from vicinal.errors import Error, InputError
 from vicinal.orchestrator.cluster import protocol
-from vicinal.orchestrator.cluster.streams import BROKEN, Stream
+from vicinal.orchestrator.cluster.protocol import BROKEN
+from vicinal.orchestrator.cluster.streams import Stream
 from vicinal.orchestrator.cluster.tenants import Tenants
 from vicinal.transport.handshake import Address
 from vicinal.transport.liveness import MACHINE_SILENCE_S, watch_quiet

@@ -1,6 +1,7 @@
 """The launcher's connections to the agent on one Dask worker."""
 
 import errno
+import os
 import socket
 import time
 from contextlib import suppress
@@ -8,7 +9,7 @@ from typing import Any
 
 from vicinal.errors import Error, InputError
 from vicinal.orchestrator.cluster import protocol
-from vicinal.orchestrator.cluster.protocol import Contact
+from vicinal.orchestrator.cluster.protocol import BROKEN, Contact
 from vicinal.transport.channel import Channel
 from vicinal.transport.codec import decode, encode
 from vicinal.transport.liveness import MACHINE_SILENCE_S, is_cut, watch_quiet
@@ -19,6 +20,19 @@ _SILENT = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
 
 class Lost(Error):
     """The machine is out of the run."""
+
+
+class _Line(Channel):
+    """Asks the kernel before TLS does, which would report a timeout as a plain end of file."""
+
+    def send(self, payload: bytes) -> None:
+        if code := self.sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise OSError(code, os.strerror(code))
+        super().send(payload)
+
+    def _read(self) -> bytes:
+        socket.socket.recv(self.sock, 1, socket.MSG_PEEK)
+        return super()._read()
 
 
 class Machine:
@@ -36,7 +50,7 @@ class Machine:
         try:
             self.lifeline = self._dial_quiet(protocol.LIFELINE)
             self._calls = self._dial_quiet(protocol.CALLS)
-        except (OSError, EOFError) as error:
+        except BROKEN as error:
             raise InputError(
                 f"cannot reach the Dask worker {self.name} on port {self.contact.address[1]} "
                 f"({error.__cause__ or error}); this process must reach the workers on any port"
@@ -47,7 +61,7 @@ class Machine:
             self._calls.sock.settimeout(seconds)
             self._calls.send(encode([name, *arguments]))
             outcome, value = decode(self._calls.receive())
-        except (OSError, EOFError) as error:
+        except BROKEN as error:
             raise self.lose_to(error) from None
         if outcome == protocol.DONE:
             return value
@@ -58,7 +72,7 @@ class Machine:
         """`seconds` bounds each send, since TLS ignores the barrier's SO_SNDTIMEO."""
         try:
             sock = self._controls[host] = self._dial(protocol.CONTROL, host).sock
-        except (OSError, EOFError) as error:
+        except BROKEN as error:
             if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
                 raise Error(f"cannot connect to one more host: {error}") from None
             raise self.lose_to(error) from None
@@ -91,12 +105,12 @@ class Machine:
 
     def dismiss(self) -> None:
         if self._own and not self.fate:
-            with suppress(EOFError):
+            with suppress(*BROKEN):
                 self.lifeline.send(b"")
 
     def close(self, deadline: float) -> None:
         """Wait until the dismissed agent hangs up, which it does when its hosts are gone."""
-        with suppress(OSError, EOFError):
+        with suppress(*BROKEN):
             while self._own and not self.fate:
                 self.lifeline.sock.settimeout(max(deadline - time.monotonic(), 0.001))
                 self.lifeline.receive()
@@ -115,7 +129,7 @@ class Machine:
             raise EOFError
         with socket.create_connection(self.contact.address, MACHINE_SILENCE_S) as plain:
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            channel = Channel(self._context.wrap_socket(plain, suppress_ragged_eofs=False))
+            channel = _Line(self._context.wrap_socket(plain))
         try:
             channel.send(encode([purpose, host]))
             channel.receive()

@@ -14,6 +14,7 @@ CONTROL = "control"  # a host's control link, passed on as it is
 SENTINEL = "sentinel"  # between two agents; it carries nothing, so it fails only if they are cut
 
 DONE, BAD_INPUT, FAILED = range(3)
+BROKEN = (OSError, EOFError)  # how the end of a connection shows
 
 
 class Contact(NamedTuple):

@@ -4,10 +4,9 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from vicinal.orchestrator.cluster.protocol import BROKEN
 from vicinal.transport.codec import decode, encode
 from vicinal.transport.frames import HEADER, frame, frame_end
-
-BROKEN = (OSError, EOFError)
 
 _CHUNK = 1 << 18
 

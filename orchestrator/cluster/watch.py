@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from vicinal.orchestrator.cluster.cuts import Pair, casualties
 from vicinal.orchestrator.cluster.machine import Machine
+from vicinal.orchestrator.cluster.protocol import BROKEN
 from vicinal.transport.codec import decode
 
 _TICK_S = 1.0
@@ -51,7 +52,7 @@ class Watch:
     def _hear(self, machine: Machine) -> bool:
         try:
             alarms = machine.lifeline.arrived()
-        except EOFError as error:
+        except BROKEN as error:
             machine.lose_to(error)
             return False
         self._cuts.update(Pair([machine.name, decode(alarm)]) for alarm in alarms)

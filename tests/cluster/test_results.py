@@ -1,0 +1,107 @@
+"""A cluster gives what one machine gives."""
+
+import json
+import os
+import sys
+
+import numpy as np
+import pytest
+from support import cli, flood_sum
+
+import vicinal
+from vicinal.faults import DROP, Tamper
+
+SPREADS = {
+    "edge": {"links": "edge"},
+    "trunk": {"links": "trunk", "workers": 3},
+    "process": {"mode": "process"},
+}
+SEEN = [
+    *("drop:p=0.1,burst=2", "delay:p=0.2,by=2", "duplicate:p=0.1", "sleep:p=0.1"),
+    *("partition:nodes=0+1+2,rounds=2..3", "crash:nodes=9,at=3,restart=6", "crash:nodes=4,at=5"),
+    Tamper(lambda sender, receiver, round, message: DROP if sender == round else message),
+]
+ON_THE_WIRE = [
+    *("latency:ms=2,jitter=1", "bandwidth:kbps=2000", "fragment:bytes=5", "reset:p=0.2"),
+    "stall:nodes=7,at=2,ms=50",
+]
+
+
+async def everything(node):
+    total = node.store.get("total", node.id)
+    while node.round < 9:
+        node.store["total"] = total
+        inbox = await node.exchange([total, node.rng.random()])
+        total += sum(value * chance for _, _, (value, chance) in inbox.deliveries) % 7
+        total += node.shared() + sum(bool(node.flip(u, 0.5)) for u in node.neighbors)
+        node.emit(total=total)
+    return total
+
+
+def observed(run):
+    counts = [run.stats[key] for key in ("sent", "delivered", "dropped", "duplicated", "bytes")]
+    return run.results, run.crashed, run.events, run.coins, counts
+
+
+@pytest.mark.parametrize("spread", SPREADS.values(), ids=SPREADS.keys())
+def test_all_faults_give_the_result_of_one_machine(dask, spread):
+    alone = vicinal.run("torus:3x4", everything, seed=5, faults=SEEN, workers=0)
+    faults = SEEN + ON_THE_WIRE
+    run = vicinal.run("torus:3x4", everything, seed=5, faults=faults, cluster=dask.client, **spread)
+    assert observed(run) == observed(alone)
+    assert run.crashed == [4]
+    assert all(any(counts.values()) for counts in run.stats["faults"].values())
+
+
+def test_messages_larger_than_any_socket_buffer(dask):
+    async def large(node, blob):
+        inbox = await node.exchange(np.full(1_000_000, node.id))
+        return {u: int(array.sum()) for u, array in inbox.items()}, blob
+
+    blob = os.urandom(3_000_000)
+    run = vicinal.run("path:2", large, params={"blob": blob}, cluster=dask.client)
+    assert run.results == {0: ({1: 1_000_000}, blob), 1: ({0: 0}, blob)}
+
+
+def test_a_host_with_many_remote_callers(dask):
+    options = {"params": {"rounds": 2}, "links": "edge"}
+    run = vicinal.run("complete:24", flood_sum, workers=8, cluster=dask.client, **options)
+    assert run.results == vicinal.run("complete:24", flood_sum, workers=0, **options).results
+
+
+async def test_launch_steps_inside_trio(dask):
+    async with vicinal.launch("ring:4", flood_sum, params={"rounds": 3}, cluster=dask.address) as n:
+        await n.step(1)
+        n.crash(3)
+        run = await n.finish()
+    assert (list(run.results), run.crashed) == ([0, 1, 2], [3])
+
+
+def test_hosts_have_their_workers_surroundings(dask, monkeypatch):
+    async def look(node):
+        return os.getcwd(), os.environ.get("ONLY_AT_THE_CLIENT"), "/only/at/the/client" in sys.path
+
+    monkeypatch.setenv("ONLY_AT_THE_CLIENT", "yes")
+    monkeypatch.syspath_prepend("/only/at/the/client")
+    folders = dask.client.run(os.getcwd)
+    run = vicinal.run("path:2", look, cluster=dask.client)
+    assert list(run.results.values()) == [(folders[at], None, False) for at in dask.processes]
+
+
+def test_samples_are_those_of_one_machine(dask):
+    model = vicinal.models.coloring("ring:6", q=5)
+    options = {"chains": 50, "rounds": 10, "seed": 3}
+    spread = vicinal.sample(model, cluster=dask.client, **options)
+    assert np.array_equal(spread.samples, vicinal.sample(model, workers=0, **options).samples)
+
+
+def test_the_command_line_ships_a_program_and_the_modules_beside_it(dask, tmp_path):
+    (tmp_path / "rules.py").write_text("def combine(values):\n    return sum(values)\n")
+    (tmp_path / "program.py").write_text(
+        "import rules\n"
+        "async def add(node):\n"
+        "    return rules.combine((await node.exchange(node.id)).values())\n"
+    )
+    done = cli("run", "path:3", "program.py:add", "--cluster", dask.address, "--json", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert list(json.loads(done.stdout)["results"].values()) == [1, 2, 1]
