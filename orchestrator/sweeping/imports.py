@@ -1,8 +1,11 @@
 """Finds the user's own modules that a program or a metrics function depends on."""
 
 import ast
+import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,13 @@ def local_files(module: str, folders: list[Path]) -> list[Path]:
     if top == "vicinal" or not top.isidentifier():
         return []
     return [file for at in folders for file in (*at.glob(f"{top}.py"), *at.glob(f"{top}/**/*.py"))]
+
+
+def forget_bytecode(files: set[Path]) -> None:
+    """Python trusts it if the size and the second match, so it can outlive a quick edit."""
+    for file in files:
+        with suppress(OSError):
+            os.unlink(cache_from_source(str(file)))
 
 
 def unimport(files: set[Path]) -> dict[str, Any]:

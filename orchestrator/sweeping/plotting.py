@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from vicinal.orchestrator.sweeping.experiment import Experiment
 from vicinal.orchestrator.sweeping.tables import CONFIDENCE, Estimate
@@ -54,6 +54,8 @@ def plot(experiment: Experiment, found: list[Estimate], names: list[str], path: 
                 xs = [ticks[str(value)] + shift for value in xs] if ticks else xs
                 style = {"label": label, "linestyle": "" if ticks else "-"}
                 _draw(axes, xs, own, len(experiment.seeds), number, style)
+            if all(type(place.get(x)) is int for place in places):
+                axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True))
             _frame(axes, experiment.plot, x, name, list(ticks))
         if len(lines) > 1:
             entries = figure.axes[0].get_legend_handles_labels()

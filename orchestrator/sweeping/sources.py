@@ -11,7 +11,12 @@ from typing import Any, Self
 from vicinal import specs
 from vicinal.errors import Error, InputError
 from vicinal.orchestrator.programs import load_function, resolve
-from vicinal.orchestrator.sweeping.imports import local_files, unimport, with_imports
+from vicinal.orchestrator.sweeping.imports import (
+    forget_bytecode,
+    local_files,
+    unimport,
+    with_imports,
+)
 from vicinal.topologies.generators import GENERATORS
 
 
@@ -19,7 +24,7 @@ class Sources:
     """Inside its `with`, modules beside the experiment can be imported, and are read afresh."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder.absolute()
+        self._folder = folder.resolve()
         self._files: dict[Path, tuple[str, object]] = {}  # the hash, and the stamp when hashed
         self._functions: dict[str, tuple[Any, list[str]]] = {}
         self._code: set[Path] = set()
@@ -76,12 +81,13 @@ class Sources:
         if not source:
             return resolve(reference), []
         if source.endswith(".py"):
-            file = Path(self.path(source))
+            file = Path(self.path(source)).resolve()
             reference, code = f"{file}:{name}", with_imports([file], [file.parent, self._folder])
         else:
             code = with_imports(local_files(source, [self._folder]), [self._folder])
         self._displaced |= unimport(code - self._code)
         self._code |= code
+        forget_bytecode(code)
         hashes = self.hashes(code)
         function = load_function(reference)
         installed = getattr(sys.modules.get(source), "__file__", None)
