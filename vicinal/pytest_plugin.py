@@ -50,7 +50,10 @@ def network(pytestconfig: pytest.Config) -> Iterator["Networks"]:
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     if networks := item.config.stash.get(_NETWORKS, None):
         networks.forget_ended()
-    if "hypothesis" in sys.modules and hasattr(getattr(item, "obj", None), "hypothesis"):
+    concerns_us = "vicinal.strategies" in sys.modules or "network" in getattr(
+        item, "fixturenames", ()
+    )
+    if concerns_us and hasattr(getattr(item, "obj", None), "hypothesis"):
         from vicinal.testing.properties import suit_to_networks
 
         suit_to_networks(item)

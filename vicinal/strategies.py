@@ -6,8 +6,10 @@ any seed, and shrinks towards one fault on one link in one round.
 
 import itertools
 import numbers
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
+
+import numpy as np
 
 from vicinal import faults
 from vicinal.errors import InputError, unknown
@@ -38,7 +40,7 @@ def topologies(
 
     @st.composite
     def topologies(draw: st.DrawFn) -> str:
-        n = draw(st.integers(min_vertices, max_vertices))
+        n = draw(st.sampled_from(range(min_vertices, max_vertices + 1)))
         family = draw(st.sampled_from(chosen))
         if family == "grid":
             rows = max(k for k in range(1, n + 1) if k * k <= n and n % k == 0)
@@ -75,8 +77,15 @@ def fault_plans(
     possible = [k for k in chosen if (mortal if k in ("crash", "restart") else graph.edge_count)]
     if not possible:
         return _ours(st.builds(list))
-    one = st.one_of([_faults(kind, graph, mortal, rounds) for kind in possible])
-    return _ours(st.lists(one, max_size=max_faults, unique=True))
+    # Places that are mostly filled: `st.lists` would spend most runs on one fault or none.
+    place = _faults(possible, graph, mortal, rounds)
+
+    @st.composite
+    def fault_plans(draw: st.DrawFn) -> Plan:
+        drawn = [draw(place) for _ in range(max_faults)]
+        return [_spelled(fault) for fault in dict.fromkeys(drawn) if fault]
+
+    return _ours(fault_plans())
 
 
 def scenarios(
@@ -112,38 +121,36 @@ def is_ours(strategy: object) -> bool:
 
 @st.composite
 def _faults(
-    draw: st.DrawFn, kind: str, graph: Topology, mortal: list[Label], rounds: int
-) -> str | faults.Fault:
+    draw: st.DrawFn, kinds: list[str], graph: Topology, mortal: list[Label], rounds: int
+) -> faults.Fault | None:
+    if not draw(st.sampled_from([False, True, True, True])):
+        return None
+    kind = draw(st.sampled_from(kinds))
     # Counted back from its last round, a span shrinks to the round that matters.
     last = draw(st.sampled_from(range(rounds)))
-    first = max(0, last - draw(st.integers(0, rounds - 1)))
-    vertices, span = st.sampled_from(graph.labels), (first, last)
-    fault: faults.Fault
-    if kind == "crash":
-        fault = faults.Crash([draw(st.sampled_from(mortal))], at=last)
-    elif kind == "restart":
-        fault = faults.Crash([draw(st.sampled_from(mortal))], at=first, restart=last + 1)
-    elif kind == "sleep":
-        fault = faults.Sleep(1, nodes=[draw(vertices)], rounds=span)
-    elif kind == "partition":
-        side = draw(st.lists(vertices, min_size=1, max_size=graph.n // 2, unique=True))
-        fault = faults.Partition(sorted(side, key=graph.number), span)
-    else:
-        more = {"by": draw(st.integers(1, _MOST_DELAY))} if kind == "delay" else {}
-        make: Callable[..., faults.Fault] = faults.KINDS[kind]
-        fault = make(p=1, **draw(_links(graph)), rounds=span, **more)
-    spec = str(fault)
-    return spec if spec.startswith(fault.kind) else fault  # a spec cannot spell every label
+    first = last - draw(st.sampled_from(range(last + 1)))
+    span = first, last
+    if kind in ("crash", "restart"):
+        nodes = [draw(st.sampled_from(mortal))]
+        return faults.Crash(nodes, at=first, restart=last + 1 if kind == "restart" else None)
+    vertex = draw(st.sampled_from(np.flatnonzero(graph.degrees).tolist()))
+    label = graph.labels[vertex]
+    if kind == "sleep":
+        return faults.Sleep(1, nodes=[label], rounds=span)
+    if kind == "partition":
+        others = draw(st.lists(st.sampled_from(range(graph.n)), max_size=graph.n // 2 - 1))
+        return faults.Partition([graph.labels[v] for v in sorted({vertex, *others})], span)
+    # One link into the vertex; or, which finds a bug sooner, all of them.
+    senders = [graph.labels[u] for u in graph.neighbors(vertex)]
+    where = {"sender": draw(st.sampled_from([*senders, None])), "receiver": label, "rounds": span}
+    if kind == "delay":
+        return faults.Delay(1, draw(st.integers(1, _MOST_DELAY)), **where)
+    return faults.Drop(1, **where) if kind == "drop" else faults.Duplicate(1, **where)
 
 
-@st.composite
-def _links(draw: st.DrawFn, graph: Topology) -> dict[str, Label]:
-    """One direction of one link; or, which finds a bug sooner, all links into a vertex."""
-    slot = draw(st.sampled_from(range(len(graph.indices))))
-    ends = {"sender": graph.indices.item(slot), "receiver": graph.owners.item(slot)}
-    if draw(st.booleans()):
-        del ends["sender"]
-    return {end: graph.labels[vertex] for end, vertex in ends.items()}
+def _spelled(fault: faults.Fault) -> str | faults.Fault:
+    """Its spec, unless a spec cannot spell its labels."""
+    return str(fault) if str(fault).startswith(fault.kind) else fault
 
 
 def _is_connected(spec: str) -> bool:

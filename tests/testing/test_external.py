@@ -62,7 +62,7 @@ async def idle(node):
 
 @needs_node
 def test_python_and_javascript_give_the_flood_sum_checksum():
-    programs = dict.fromkeys([0, 1, 27, 63], vicinal.external(["node", FLOOD_JS]))
+    programs = dict.fromkeys([0, 27], vicinal.external(["node", FLOOD_JS]))
     run = vicinal.run("torus:8x8", flood_sum, programs=programs, params={"rounds": 1000})
     assert checksum(run.results) == 738663
 

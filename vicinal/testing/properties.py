@@ -32,10 +32,8 @@ def suit_to_networks(item: Any) -> None:
 def repeating_options(item: Any) -> list[str]:
     """What makes Hypothesis find the same example again, where its database would not."""
     options = []
-    if (profile := settings.get_current_profile_name()) in (
-        "ci",
-        item.config.getoption("--hypothesis-profile", None),
-    ):
+    profile = settings.get_current_profile_name()
+    if profile in ("ci", item.config.getoption("--hypothesis-profile", None)):
         options.append(f"--hypothesis-profile={profile}")
     seed = item.config.getoption("--hypothesis-seed", None)
     if seed is None and getattr(item.obj, _SETTINGS, settings()).database is None:
