@@ -102,7 +102,7 @@ class Trace:
             ]
             if label is not None
         ]
-        return self._matching(wanted, fate, *_span(round))
+        return self._matching(wanted, fate, *round_span(round))
 
     @property
     def rounds(self) -> int:
@@ -201,7 +201,7 @@ class Trace:
         return Message(round, *ends, row.fate, row.cause, row.sent_round, value)
 
 
-def _span(rounds: Any) -> tuple[int, float]:
+def round_span(rounds: Any) -> tuple[int, float]:
     """Rounds are written as in a fault."""
     if rounds is None:
         return 0, math.inf

@@ -2,6 +2,7 @@
 
 import ast
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vicinal import specs
@@ -22,3 +23,13 @@ def typed_label(topology: "Topology", text: str | None) -> Any:
         with suppress(InputError):
             return topology.labels[topology.number(label)]
     return readings[0]  # whoever looks it up says that there is no such vertex
+
+
+def stored_label(run: Path, text: str | None) -> Any:
+    """`typed_label` in a run folder's graph."""
+    from vicinal.orchestrator.folder import load_topology, read_manifest
+
+    if text is None:
+        return None
+    read_manifest(run)  # it has the better message for what is no run folder
+    return typed_label(load_topology(run), text)

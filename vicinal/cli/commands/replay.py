@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from vicinal.cli import options as shared
-from vicinal.cli.labels import typed_label
+from vicinal.cli.labels import stored_label
 from vicinal.cli.output import counted, print_json, print_summary
 from vicinal.errors import InputError
 
@@ -42,13 +42,11 @@ def command(
     import sys
     from contextlib import redirect_stdout
 
-    from vicinal.orchestrator.folder import load_topology, read_manifest
     from vicinal.orchestrator.replaying import replay
 
     if pdb and node is None:
         raise InputError("--pdb debugs one vertex; name it with --node")
-    read_manifest(run)
-    label = None if node is None else typed_label(load_topology(run), node)
+    label = stored_label(run, node)
     placement = {"mode": mode, "workers": workers, "links": links, "cluster": cluster}
     # A debugger needs the real stdout; otherwise it holds the verdict alone.
     with redirect_stdout(sys.stderr if json or node is None else sys.stdout):

@@ -1,0 +1,75 @@
+"""`report`: one self-contained HTML file for a run."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from vicinal.errors import InputError
+from vicinal.orchestrator import folder
+from vicinal.orchestrator.outcome import Run
+from vicinal.orchestrator.stored import folder_of
+from vicinal.reporting.content import Content
+from vicinal.reporting.programs import program_content
+from vicinal.topologies.graph import Label
+
+_MARK = b'<meta name="generator" content="Vicinal">'
+
+
+def report(
+    run: Any, path: folder.PathLike | None = None, *, vertex: Label = None, rounds: Any = None
+) -> Path:
+    """Write the report of a run folder, or of what `run` or `sample` returned; give its path.
+
+    `path` is report.html in the run's folder unless given. `vertex` is selected when the page
+    opens. Of a large trace, the space-time diagram keeps the part near `vertex`, in `rounds`.
+    """
+    target = Path(folder_of(run)) / "report.html" if path is None else Path(path)
+    _require_replaceable(target)
+    page = _render(_content(run, vertex, rounds))
+    draft = target.with_name(f".vicinal-{uuid.uuid4().hex}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
+    return target
+
+
+def _content(run: Any, vertex: Label, rounds: Any) -> Content:
+    is_path = isinstance(run, str | os.PathLike)
+    if isinstance(run, Run) or (is_path and folder.read_manifest(run)["kind"] != "sample"):
+        return program_content(run, vertex, rounds)
+    from vicinal.orchestrator.sampling.result import Samples
+    from vicinal.orchestrator.sampling.saving import load_samples
+    from vicinal.reporting.samples import sample_content
+
+    if rounds is not None:
+        raise InputError("samples have no space-time diagram, so their report takes no rounds")
+    return sample_content(run if isinstance(run, Samples) else load_samples(folder_of(run)), vertex)
+
+
+def _require_replaceable(target: Path) -> None:
+    if not os.path.exists(target):
+        return
+    if target.is_file():
+        with folder.reading(target), target.open("rb") as file:
+            start = file.read(512)
+        if _MARK in start or not start:
+            return
+    raise InputError(f"{target} exists and is not a report; choose another file")
+
+
+def _render(content: Content) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "assets")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("page.html").render(vars(content))
