@@ -102,7 +102,8 @@ def test_every_request_does_what_node_does():
         await call("store", {values: {kept: word}});
         seen.push(await draw("random"), await draw("integers", {low: 3, high: 900, size: 2}));
         seen.push(await draw("coin", {neighbor: u}));
-        seen.push(await draw("flip", {neighbor: u, p: [0.2, 0.9]}), await draw("shared", {size: 2}));
+        seen.push(await draw("flip", {neighbor: u, p: [0.2, 0.9]}));
+        seen.push(await draw("shared", {size: 2}));
         const got = await call("exchange", {to: [[u, word]], deliveries: true});
         seen.push(got.deliveries.map((delivery) => delivery.slice(1)), got.inputs);
         await call("emit", {values: {round: (await call("sleep", {rounds: 2})).round}});
