@@ -65,13 +65,14 @@ def _differences(old: Side, new: Side) -> Iterator[Difference]:
         yield from _by_vertex(
             old, then.number, "its crashes and restarts", then.changes, now.changes
         )
-        if then.exchange != now.exchange or then.exchange == CUT:
+        exchanges = {then.exchange, now.exchange}
+        if NONE not in exchanges:
+            yield from _messages(old, new, then.number, read_then(), read_now(), CUT in exchanges)
+        if exchanges not in ({WHOLE}, {NONE}):
             break
-        if then.exchange == WHOLE:
-            yield from _messages(old, new, then.number, read_then(), read_now())
-            if (then.sent, then.size) != (now.sent, now.size):
-                traffic = (f"{r.sent:,} messages of {r.size:,} bytes" for r in (then, now))
-                yield Difference(then.number, None, "the traffic", *traffic)
+        if (then.sent, then.size) != (now.sent, now.size):
+            traffic = (f"{r.sent:,} messages of {r.size:,} bytes" for r in (then, now))
+            yield Difference(then.number, None, "the traffic", *traffic)
         yield from _returns(old, new, then, now)
     yield from _failures(old.failure, new.failure)
     if old.trace.rounds > new.trace.rounds:
@@ -106,15 +107,21 @@ def listed(values: Iterable[Any]) -> str:
     return ", ".join(map(shown, values)) or "nothing"
 
 
-def _messages(old: Side, new: Side, round: int, then: Fates, now: Fates) -> Iterator[Difference]:
+def _messages(
+    old: Side, new: Side, round: int, then: Fates, now: Fates, cut: bool
+) -> Iterator[Difference]:
+    """If a failure `cut` the round short, only the inboxes that both sides have are compared."""
     if then == now:
         return
     traced, labels = old.trace.traced and new.trace.traced, old.trace.topology.labels
 
+    inboxes = _served(then) & _served(now) if cut else None
+
     def comparable(fates: Fates) -> Iterable[Fate]:
+        rows = (row for row in fates.rows() if inboxes is None or row.receiver in inboxes)
         if traced:
-            return fates.rows()
-        return (row._replace(payload=b"") for row in fates.rows() if row.fate != "delivered")
+            return rows
+        return (row._replace(payload=b"") for row in rows if row.fate != "delivered")
 
     for pair in zip_longest(comparable(then), comparable(now)):
         if pair[0] != pair[1]:
@@ -122,6 +129,10 @@ def _messages(old: Side, new: Side, round: int, then: Fates, now: Fates) -> Iter
             told = (_told(row if row and row[:3] == first else None, traced) for row in pair)
             what = f"its message to {labels[receiver]!r}" + f" of round {sent}" * (sent != round)
             yield Difference(round, labels[sender], what, *told)
+
+
+def _served(fates: Fates) -> set[int]:
+    return {row.receiver for row in fates.rows() if row.fate == "delivered"}
 
 
 def _told(row: Fate | None, traced: bool) -> str:

@@ -140,8 +140,7 @@ class Solo:
 
     def _exchange(self, round: Round, rows: list[Fate]) -> Script:
         crew, failure = self._crew, self._side.failure
-        if round.exchange == WHOLE:
-            self._check_outbox(round, rows)
+        self._check_outbox(round, rows)
         arrived = [row for row in rows if row.receiver == self._vertex and row.fate == "delivered"]
         culprit = failure and failure["vertex"] == self._label
         if round.exchange == CUT and not arrived and not culprit:
@@ -204,7 +203,8 @@ class Solo:
         own = [row for row in rows if row.sender == self._vertex and row.sent_round == round.number]
         recorded = {row.receiver: row.payload for row in reversed(own)}  # as before any tampering
         for neighbor, payload in zip(self._ports, self._crew.outbox, strict=True):
-            if payload != (then := recorded.get(neighbor, b"")):
+            known = round.exchange == WHOLE or neighbor in recorded
+            if known and payload != (then := recorded.get(neighbor, b"")):
                 told = (listed([decode(p)] if p else []) for p in (then, payload))
                 label = self._side.trace.topology.labels[neighbor]
                 self._differ(f"its message to {label!r}", *told)

@@ -38,7 +38,13 @@ def vertex_layer(name: str, values: Sequence[Shown], group: str, **codes: Any) -
     others = [value for value in values if isinstance(value, str) and value != "None"]
     numeric = len(others) <= 3 and any(not isinstance(value, str) for value in values)
     ordered = numeric and name.rpartition(".")[2] not in _NAMES
-    return dict(name=name, group=group, values=values, numeric=numeric, ordered=ordered) | codes
+    return {
+        "name": name,
+        "group": group,
+        "values": values,
+        "numeric": numeric,
+        "ordered": ordered,
+    } | codes
 
 
 def fixed_layer(name: str, numbers: ArrayLike, group: str) -> dict[str, Any]:

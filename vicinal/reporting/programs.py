@@ -151,7 +151,9 @@ def _incidents(timeline: Timeline, topology: Topology, run: Run | None) -> Table
 
 
 def _settings(trace: Trace | None) -> list[list[Any]]:
-    recipe = trace.recipe if trace else {"programs": [], "params": {}, "options": {}}
+    if trace is None:
+        return []
+    recipe = trace.recipe
     rows = [[f"parameter {name}", str(shown(value))] for name, value in recipe["params"].items()]
     if costs := recipe["options"].get("energy"):
         rows.append(["energy (J)", ", ".join(f"{name} {cost:.3g}" for name, cost in costs.items())])

@@ -41,7 +41,7 @@ class Timeline:
         self.series: dict[tuple[str, str], Series] = {}  # by group and name
         self.omitted: set[str] = set()
         self.changes: list[tuple[int, int, str]] = []
-        self.actions: list[tuple[int, str, list[Any]]] = []
+        self.actions: list[tuple[Any, ...]] = []  # round, verb, arguments
         self.last = 0
         self._topology = topology
         self._returned = [-1] * topology.n

@@ -1,0 +1,270 @@
+"""Replays confirm what is the same, and name the first place where it is not."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import pytest
+from support import ROOT, cli, flood_sum
+
+import vicinal
+from vicinal.faults import Tamper
+
+FAULTS = ["drop:p=0.2", "delay:p=0.2,by=2", "duplicate:p=0.2", "crash:nodes=2,at=2,restart=4"]
+
+SCRIPT = """
+import vicinal
+
+STEPS = {}
+STEPS["up"] = 1
+
+async def climb(node: vicinal.Node):
+    height = node.id
+    for _ in range(4):
+        height = max((await node.exchange(height)).values()) + STEPS["up"]
+        assert height < 50, "too high"
+    return height
+
+print("the script runs")
+run = vicinal.run("ring:4", climb, trace=True, out="runs/a", workers=0)
+"""
+
+
+async def busy(node):
+    """All that a vertex can see goes into what it sends."""
+    total = node.store.get("total", 0.0) + node.restarts
+    while node.round < 9:
+        total += node.rng.random() + node.coin(node.neighbors[0]) + node.shared()
+        total += node.battery + (node.reading or 0) + sum(node.inputs)
+        node.store["total"] = total
+        node.emit(total=total)
+        if node.round % 5 == node.id:
+            await node.sleep()
+            continue
+        inbox = await (node.exchange(total) if node.id else node.exchange(to={1: total, 3: 0}))
+        total += sum((k + sent) * value for k, (_, sent, value) in enumerate(inbox.deliveries)) % 7
+    return total
+
+
+async def quirky(node, quirk=None):
+    for round in range(5):
+        here = quirk if (node.id, round) == (2, 3) else None
+        if here == "raise":
+            raise KeyError("a bug")
+        if here == "exit":
+            os._exit(3)
+        if here == "return":
+            return 0
+        node.emit(x=here == "emit")
+        await node.exchange({"send": 2, "type": 1.0}.get(here, 1))
+    return int(quirk == "result" and node.id == 2)
+
+
+def eventful(**options):
+    options |= {"energy": "battery=1", "readings": {1: {3: 2.5}}, "faults": FAULTS, "seed": 3}
+    with vicinal.Network("grid:2x3", busy, out="a", **options) as net:
+        net.step(1)
+        sleep = net.inject("sleep:p=0.4")
+        net.inject("stall:nodes=0,ms=1")
+        net.tell(1, 5)
+        net.tell_all(2)
+        net.step(2)
+        net.crash(4)
+        net.step(2)
+        net.heal(sleep)
+        net.restart(4)
+        net.step(2)
+        net.heal()
+        return net.finish()
+
+
+@pytest.mark.parametrize("trace", [False, True])
+def test_a_run_with_calls_between_steps_replays_anywhere(trace, placement):
+    run = eventful(trace=trace)
+    found = vicinal.replay("a", **placement)
+    assert found.difference is None and not found.changed
+    assert found.run.results == run.results and found.run.changes == run.changes
+    assert found.run.stats["mode"] == placement.get("mode", "task")
+    assert os.listdir() == ["a"]
+
+
+@pytest.mark.parametrize("trace", [False, True])
+def test_each_vertex_replays_alone(trace):
+    run = eventful(trace=trace)
+    for vertex, result in run.results.items():
+        found = vicinal.replay("a", node=vertex)
+        assert (found.difference, found.result) == (None, result)
+
+
+def test_one_vertex_runs_in_the_callers_thread():
+    async def spy(node):
+        threads.append((node.id, threading.get_ident()))
+        return await quirky(node)
+
+    threads = []
+    assert vicinal.replay(vicinal.run("ring:4", quirky, trace=True), spy, node=1).identical
+    assert threads == [(1, threading.get_ident())]
+
+
+@pytest.mark.parametrize("node", [None, 2])
+@pytest.mark.parametrize(
+    ("quirk", "round", "what"),
+    [
+        ("send", 3, "its message to 1"),
+        ("type", 3, "its message to 1"),
+        ("emit", 3, "what it emitted"),
+        ("return", 3, "its state"),
+        ("raise", 3, "the failure"),
+        ("result", 5, "its result"),
+    ],
+)
+def test_the_first_difference_is_named(quirk, round, what, node):
+    run = vicinal.run("ring:4", quirky, trace=True, workers=0)
+    found = vicinal.replay(run, params={"quirk": quirk}, node=node)
+    assert not found
+    assert (found.difference.round, found.difference.vertex, found.difference.what) == (
+        round,
+        2,
+        what,
+    )
+
+
+@pytest.mark.parametrize(
+    ("quirk", "place"), [("emit", (3, 2)), ("type", (3, None)), ("result", (5, 2))]
+)
+def test_an_untraced_folder_tells_what_it_can(quirk, place):
+    vicinal.run("ring:4", quirky, out="a", workers=0)
+    difference = vicinal.replay("a", params={"quirk": quirk}).difference
+    assert (difference.round, difference.vertex) == place
+
+
+@pytest.mark.parametrize("trace", [False, True])
+@pytest.mark.parametrize("quirk", ["raise", "exit"])
+def test_a_failed_run_fails_again_until_it_is_mended(quirk, trace):
+    with pytest.raises(vicinal.NodeFailed):
+        vicinal.run("ring:4", quirky, params={"quirk": quirk}, out="a", trace=trace)
+    again = vicinal.replay("a", mode="process")
+    assert again.identical and (again.error.vertex, again.error.round) == (2, 3)
+    for node in (None, 2) if trace else (None,):
+        mended = vicinal.replay("a", params={"quirk": None}, node=node).difference
+        assert (mended.round, mended.vertex, mended.what, mended.now) == (
+            3,
+            2,
+            "the failure",
+            "none",
+        )
+    if trace:  # the inbox that led to the failure is there, even if the process died of it
+        assert len(vicinal.read_trace("a").messages(round=2, receiver=2)) == 2
+    if quirk == "raise":
+        alone = vicinal.replay("a", node=2)
+        assert alone.identical and type(alone.error) is KeyError
+
+
+def test_a_failure_that_counted_as_a_crash_replays():
+    options = {"params": {"quirk": "raise"}, "on_failure": "continue", "workers": 0}
+    vicinal.run("ring:4", quirky, out="a", trace=True, **options)
+    assert all(vicinal.replay("a", node=node).identical for node in (None, 1, 2))
+    assert not vicinal.replay("a", node=2, params={"quirk": None})
+
+
+def calm(latest):
+    return not any(values["x"] for values in latest.values())
+
+
+@pytest.mark.parametrize("invariant", [calm, lambda latest: calm(latest)], ids=["named", "lambda"])
+def test_a_violated_invariant(invariant):
+    options = {"params": {"quirk": "emit"}, "invariants": invariant, "workers": 0}
+    with pytest.raises(vicinal.InvariantViolated):
+        vicinal.run("ring:4", quirky, out="a", **options)
+    found = vicinal.replay("a")
+    assert found.identical and bool(found.error) == (not found.notes) == (invariant is calm)
+    assert vicinal.replay("a", invariants=invariant).error.round == 3
+
+
+def test_what_cannot_be_stored_is_asked_for():
+    async def closure(node, start):
+        return await flood_sum(node, start())
+
+    def double(u, v, round, message):
+        return 2 * message
+
+    planned, injected = Tamper(double, sender=0), Tamper(double, sender=1)
+    params, faults = {"start": lambda: 4}, ["drop:p=0.3", planned]
+    with vicinal.Network(
+        "ring:4", closure, params=params, faults=faults, workers=0, out="a"
+    ) as net:
+        net.step(2)
+        net.inject(injected)
+        net.finish()
+    assert json.loads(Path("a/run.json").read_text())["not_stored"] == [
+        "program closure",
+        "parameter start",
+        f"fault {planned}",
+    ]
+    given = {}
+    for name, value in {"program": closure, "params": params, "faults": [planned]}.items():
+        with pytest.raises(vicinal.InputError, match=f"again with {name}="):
+            vicinal.replay("a", **given)
+        given[name] = value
+    with pytest.raises(vicinal.InputError, match="from=1"):
+        vicinal.replay("a", **given)
+    for again in ([planned, injected], [*faults, injected]):
+        assert vicinal.replay("a", closure, params=params, faults=again).identical
+
+
+def test_unsendable_attributes_are_asked_for():
+    graph = nx.path_graph(2)
+    graph.nodes[0]["home"] = Path("somewhere")
+    vicinal.run(graph, quirky, workers=0, out="a")
+    with pytest.raises(vicinal.InputError, match="give topology= again"):
+        vicinal.replay("a")
+    assert vicinal.replay("a", topology=graph).identical
+
+
+def test_built_in_partial_and_mixed_programs_with_a_radio():
+    radio = {"radio": "log-distance:sigma=4", "workers": 0, "rounds": 8}
+    graph = nx.empty_graph(5)
+    nx.set_node_attributes(graph, {v: (20.0 * v, 0.0) for v in graph}, "pos")
+    vicinal.run(graph, "leader-election", out="a", trace=True, **radio)
+    others = {1: partial(flood_sum, rounds=2)}
+    vicinal.run("ring:4", partial(flood_sum, rounds=3), programs=others, workers=0, out="b")
+    assert vicinal.replay("a").identical and vicinal.replay("b").identical
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_an_external_program():
+    script = vicinal.external(["node", ROOT / "examples" / "flood.js"])
+    options = {"params": {"rounds": 3}, "workers": 0, "trace": True}
+    vicinal.run("ring:3", flood_sum, programs={1: script}, out="a", **options)
+    assert json.loads(Path("a/run.json").read_text())["programs"][1]["command"] == script.command
+    assert vicinal.replay("a").identical and vicinal.replay("a", node=1).identical
+
+
+def test_the_command_on_a_script_without_a_guard_that_has_moved():
+    Path("old").mkdir()
+    Path("old/script.py").write_text(SCRIPT)
+    subprocess.run([sys.executable, "script.py"], cwd="old", check=True, capture_output=True)
+    Path("old").rename("new")
+    same = cli("replay", "new/runs/a", "--workers", 2)
+    assert (same.returncode, same.stderr) == (0, "")
+    assert "identical over 4 rounds" in same.stdout and "changed" not in same.stdout
+
+    Path("new/script.py").write_text(SCRIPT.replace('"] = 1', '"] = 30'))
+    other = cli("replay", "new/runs/a", "--json")
+    found = json.loads(other.stdout)
+    assert (other.returncode, found["changed"]) == (1, ["climb"])
+    assert (found["difference"]["round"], found["difference"]["vertex"]) == (1, 0)
+
+    Path("new/script.py").write_text(SCRIPT.replace('"] = 1', '"] = 70'))
+    debugged = cli("replay", "new/runs/a", "--node", 1, "--pdb", input="p 1000 + height\nq\n")
+    assert debugged.returncode == 1 and "1072" in debugged.stdout
+
+    Path("new/script.py").unlink()
+    with pytest.raises(vicinal.InputError, match=r"script\.py is gone.*program="):
+        vicinal.replay("new/runs/a")
