@@ -39,7 +39,17 @@ def joint_memory(earlier: Integers, later: Integers) -> float:
         excess += old == new
         excess -= np.roll(old, 1) == new
     # Dividing by the root of the squares keeps a few rare coincidences from scoring high.
-    return float(excess.sum() / math.sqrt(max(np.square(excess).sum(), 1)))
+    return float(excess.sum() / math.sqrt(max(float(excess @ excess), 1)))
+
+
+def frozen(earlier: Integers, later: Integers) -> list[int]:
+    """The vertices at which chains differ, yet hardly any has moved to another's value."""
+    found = []
+    for vertex, (old, new) in enumerate(zip(earlier.T, later.T, strict=True)):
+        apart = np.count_nonzero(np.roll(old, 1) != new)
+        if apart >= 10 * max(np.count_nonzero(old != new), MIN_EXPECTED):
+            found.append(vertex)
+    return found
 
 
 def _counts(a: Integers, b: Integers) -> tuple[Floats, Floats]:

@@ -39,7 +39,7 @@ def compatible_values(own: Weights, side: Side) -> NDArray[np.bool_]:
         return np.ones(len(own.support), dtype=bool)
     if isinstance(side.table, Diagonal):
         return ~np.isin(own.support, side.other.support)
-    return (side.table.at(own.support[:, None], side.other.support) > -np.inf).all(axis=1)
+    return side.table.at(own.support[:, None], side.other.support).min(axis=1) > -np.inf
 
 
 def has_safe_value(own: Weights, sides: frozenset[Side]) -> bool:

@@ -113,10 +113,8 @@ def _fingerprint(logs: Floats) -> tuple[Any, ...]:
 
 def _simplest(logs: Floats) -> Table:
     diagonal = Diagonal(float(logs[0, 0]), float(logs.flat[min(1, logs.size - 1)]))
-    if (
-        diagonal.different > -np.inf
-        and (logs == diagonal.at(*np.indices(logs.shape, sparse=True))).all()
-    ):
+    rows, columns = np.indices(logs.shape, sparse=True)
+    if diagonal.different > -np.inf and (logs == diagonal.at(rows, columns)).all():
         return diagonal
     return Dense(np.ascontiguousarray(logs))
 

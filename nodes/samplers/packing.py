@@ -10,7 +10,7 @@ Words = NDArray[np.uint64]
 
 def width_for(q: int) -> int:
     """Bits per value, when no vertex has more than q values."""
-    return 1 if q <= 2 else 8 if q <= 256 else 16
+    return 1 if q <= 2 else 4 if q <= 16 else 8 if q <= 256 else 16
 
 
 def word_count(chains: int, width: int) -> int:
@@ -18,12 +18,24 @@ def word_count(chains: int, width: int) -> int:
 
 
 def pack(values: NDArray[Any], width: int) -> Words:
-    words = np.zeros(word_count(len(values), width), dtype=np.uint64)
-    items = np.packbits(values, bitorder="little") if width == 1 else values
-    words.view(np.uint16 if width == 16 else np.uint8)[: len(items)] = items
-    return words
+    """The first chain takes the lowest bits."""
+    items = np.zeros(word_count(len(values), width) * 64 // width, value_type(width))
+    items[: len(values)] = values
+    if width == 1:
+        items = np.packbits(items, bitorder="little")
+    elif width == 4:
+        items = items[::2] | items[1::2] << 4
+    return items.view(np.uint64)
 
 
-def unpack(data: bytes | Words, chains: int, width: int) -> NDArray[Any]:
-    items = np.frombuffer(memoryview(data), np.uint16 if width == 16 else np.uint8)  # type: ignore[arg-type]
-    return np.unpackbits(items, count=chains, bitorder="little") if width == 1 else items[:chains]
+def unpack(words: Words, chains: int, width: int) -> NDArray[Any]:
+    items = words.view(value_type(width))
+    if width == 1:
+        items = np.unpackbits(items, bitorder="little")
+    elif width == 4:
+        items = np.column_stack([items & 15, items >> 4]).ravel()
+    return items[:chains]
+
+
+def value_type(width: int) -> Any:
+    return np.uint16 if width == 16 else np.uint8

@@ -25,17 +25,33 @@ def run_until_mixed(ensemble: Ensemble, settings: Settings) -> Snapshot:
     checks = {min(FIRST_CHECK << doublings, limit) for doublings in range(limit.bit_length())}
     halves = {round // 2 for round in checks}
     earlier: dict[int, Snapshot] = {}
-    doubt = None
+    doubt, frozen = None, 0
     for round in sorted(checks | halves):
         now = ensemble.advance(round)
         refuse_lost_vertices(ensemble, now)
         if round in checks:
-            doubt = _doubt(ensemble, earlier.pop(round // 2), now)
+            before = earlier.pop(round // 2)
+            doubt = _doubt(ensemble, before, now)
             if doubt is None:
                 return now
+            was_frozen, frozen = frozen, len(diagnostics.frozen(before.states, now.states))
+            if _hopeless(settings, round / limit, was_frozen, frozen):
+                doubt += f", and at {frozen:,} of the vertices they are frozen"
+                break
         if round in halves:
             earlier[round] = now
-    raise NotMixed(f"not mixed after {limit:,} rounds: {doubt}. {_advice(settings)}")
+    raise NotMixed(f"not mixed after {round:,} rounds: {doubt}. {_advice(settings)}")
+
+
+def _hopeless(settings: Settings, spent: float, was_frozen: int, frozen: int) -> bool:
+    """Whether, thawing at the present rate, vertices will still be frozen in the last test.
+
+    A limit that the user set is used up, and so is the time in which a fault might heal.
+    """
+    if settings.max_rounds or settings.faults_seen or spent < 1 / 4 or not was_frozen:
+        return False
+    rate = max(was_frozen - frozen, 0) / (spent / 2)
+    return frozen > rate * max(1 / 2 - spent, 0)
 
 
 def refuse_lost_vertices(ensemble: Ensemble, now: Snapshot) -> None:

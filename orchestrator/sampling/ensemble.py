@@ -13,7 +13,7 @@ from vicinal.models.classes import color_classes
 from vicinal.models.markov import chain_arguments
 from vicinal.models.model import Model
 from vicinal.models.tables import Integers
-from vicinal.nodes.samplers.packing import unpack, width_for, word_count
+from vicinal.nodes.samplers.packing import unpack, value_type, width_for, word_count
 from vicinal.nodes.samplers.program import module_of, sampler
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.sampling.dealing import deal
@@ -61,8 +61,7 @@ class Ensemble:
         network.events.clear()
         stores = network.stores if len(reports) < graph.n else {}
         width = width_for(self.model.sizes.max())
-        dtype = np.uint16 if width == 16 else np.uint8
-        states = np.empty((self.starts.chains, graph.n), dtype, order="F")
+        states = np.empty((self.starts.chains, graph.n), value_type(width), order="F")
         turns, down = np.empty(graph.n, dtype=np.int64), []
         for vertex, label in enumerate(graph.labels):
             if not (report := reports.get(label) or stores.get(label)):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
-from vicinal.nodes.samplers.kernels.jit import helper, times32
+from vicinal.nodes.samplers.kernels.jit import float_at, helper, times32
 
 
 @helper
@@ -74,6 +74,7 @@ def draw_weighted(support: Any, cumulative: Any, point: Any) -> Any:
 
 
 @helper
-def table_entry_address(layout: Any, port: Any, own: Any, other: Any) -> Any:
-    """Where a dense table has an entry. The clamp keeps a tampered message inside the table."""
-    return layout[port, 0] + own * layout[port, 1] + min(other, layout[port, 3]) * layout[port, 2]
+def table_entry(layout: Any, port: Any, own: Any, other: Any) -> Any:
+    """Of a dense table. The clamp keeps a tampered message inside the table."""
+    offset = own * layout[port, 1] + min(other, layout[port, 3]) * layout[port, 2]
+    return float_at(layout[port, 0], offset)

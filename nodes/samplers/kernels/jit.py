@@ -21,6 +21,7 @@ def _without_scipy() -> Iterator[None]:
 
 with _without_scipy():
     import numba
+    from llvmlite import ir  # type: ignore[import-untyped]
     from numba import types
     from numba.extending import intrinsic, register_jitable
 
@@ -54,19 +55,36 @@ def helper(function: Callable[..., Any]) -> Any:
     return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
-@intrinsic
-def float_at(_: Any, address: Any) -> Any:
-    """Reads a table where it lies. A list of arrays would be slow to pass, and joining them
-    would copy a shared table for every vertex."""
+def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A helper that is written for LLVM's builder, since numba has no operator for it."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = context.get_value_type(types.CPointer(FLOAT))
-        return builder.load(builder.inttoptr(arguments[0], pointer))
+    def define(generate: Callable[..., Any]) -> Any:
+        def typed(_: Any, a: Any, b: Any) -> Any:
+            return signature, lambda _, builder, __, arguments: generate(builder, *arguments)
 
-    return FLOAT(INT), generate
+        return intrinsic(typed)
+
+    return define
 
 
-@intrinsic
-def times32(_: Any, a: Any, b: Any) -> Any:
-    """A product in 32 bits. numba's `*` widens to 64, at a third of the speed in a vector loop."""
-    return types.uint32(types.uint32, types.uint32), lambda _, builder, __, pair: builder.mul(*pair)
+@_instruction(FLOAT(INT, INT))
+def float_at(builder: Any, address: Any, offset: Any) -> Any:
+    """Reads a table where it lies.
+
+    A list of arrays would be slow to pass, and joining them would copy a shared table per vertex.
+    """
+    pointer = builder.inttoptr(builder.add(address, offset), ir.DoubleType().as_pointer())
+    return builder.load(pointer)
+
+
+# numba's `*` widens to 64 bits, at a third of the speed in a vector loop.
+@_instruction(types.uint32(types.uint32, types.uint32))
+def times32(builder: Any, a: Any, b: Any) -> Any:
+    return builder.mul(a, b)
+
+
+@_instruction(types.uint16(types.uint16, types.uint16))
+def times16_high(builder: Any, a: Any, b: Any) -> Any:
+    wide = ir.IntType(32)
+    product = builder.mul(builder.zext(a, wide), builder.zext(b, wide))
+    return builder.trunc(builder.lshr(product, wide(16)), a.type)

@@ -9,7 +9,7 @@ from vicinal.nodes.samplers.kernels.basics import (
     draw_weighted,
     get,
     put,
-    table_entry_address,
+    table_entry,
     uniform,
 )
 from vicinal.nodes.samplers.kernels.jit import (
@@ -21,7 +21,6 @@ from vicinal.nodes.samplers.kernels.jit import (
     ROWS,
     WORDS,
     const,
-    float_at,
     kernel,
     types,
 )
@@ -69,9 +68,9 @@ def pass_chances(
         y, t = get(other, chain, width), get(other_new, chain, width)
         b = get(other_active, chain, 1)
         if dense:
-            first = float_at(table_entry_address(layout, port, s, y)) - peak if a else 0.0
-            second = float_at(table_entry_address(layout, port, x, t)) - peak if b else 0.0
-            third = float_at(table_entry_address(layout, port, s, t)) - peak if a & b else 0.0
+            first = table_entry(layout, port, s, y) - peak if a else 0.0
+            second = table_entry(layout, port, x, t) - peak if b else 0.0
+            third = table_entry(layout, port, s, t) - peak if a & b else 0.0
             total = first + second + third
             chances[chain] = math.exp(total) if -np.inf < total < 0 else total == 0
         else:

@@ -13,7 +13,7 @@ from vicinal.nodes.samplers.kernels.basics import (
     hash64,
     pick,
     put,
-    table_entry_address,
+    table_entry,
     uniform,
 )
 from vicinal.nodes.samplers.kernels.jit import (
@@ -24,7 +24,6 @@ from vicinal.nodes.samplers.kernels.jit import (
     ROWS,
     WORDS,
     const,
-    float_at,
     helper,
     kernel,
     types,
@@ -53,7 +52,7 @@ def by_weights(
             other = get_heard(heard, port, chain, width)
             if layout[port, 0]:
                 for i in range(count):
-                    weights[i] += float_at(table_entry_address(layout, port, support[i], other))
+                    weights[i] += table_entry(layout, port, support[i], other)
             else:
                 zeros[u64(other)] += bonus[port]
         peak = -np.inf
@@ -86,8 +85,8 @@ def by_odds(
         gaps = np.empty(layout[port, 3] + 1)
         for other in range(len(gaps)):
             if dense:
-                gaps[other] = float_at(table_entry_address(layout, port, low, other))
-                gaps[other] -= float_at(table_entry_address(layout, port, high, other))
+                gaps[other] = table_entry(layout, port, low, other)
+                gaps[other] -= table_entry(layout, port, high, other)
             else:
                 gaps[other] = bonus[port] if other == low else -bonus[port] if other == high else 0
         for i in range(len(chains)):

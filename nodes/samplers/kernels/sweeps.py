@@ -8,11 +8,19 @@ from typing import Any
 import numpy as np
 from numpy import uint8 as u8
 from numpy import uint16 as u16
-from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from vicinal.nodes.samplers.kernels.basics import hash32, hash64, uniform
-from vicinal.nodes.samplers.kernels.jit import FLOATS, INT, KEY, ROWS, WORDS, helper, kernel
+from vicinal.nodes.samplers.kernels.jit import (
+    FLOATS,
+    INT,
+    KEY,
+    ROWS,
+    WORDS,
+    helper,
+    kernel,
+    times16_high,
+)
 
 BIT_BLOCK = 256  # words; what a block needs stays in the first-level cache
 BYTE_BLOCK = 2048
@@ -78,35 +86,36 @@ def sweep_bits(values: Any, heard: Any, key: Any, chances: Any) -> None:
 
 
 @kernel(WORDS, ROWS, INT, KEY, INT, FLOATS)
-def sweep_bytes(values: Any, heard: Any, chains: Any, key: Any, q: Any, chances: Any) -> Any:
-    """Even weights and repelling neighbours, a chain per byte, by rejection.
+def sweep_bytes(values: Any, heard: Any, width: Any, key: Any, q: Any, chances: Any) -> Any:
+    """Even weights and repelling neighbours, by rejection, with one or two chains in a byte.
 
     A value that c neighbours hold is accepted with `chances[c - 1]`. Returns the chains in which
     every try failed.
     """
-    own, others, most = values.view(np.uint8), heard.view(np.uint8), min(chains, BYTE_BLOCK)
-    offers, room = np.empty(most, np.uint8), np.empty(most, np.int8)
-    waiting = np.empty((most + 7) // 8 * 8, np.uint8)
+    own, others, per_byte = values.view(np.uint8), heard.view(np.uint8), 8 // width
+    most = min(len(own), BYTE_BLOCK)
+    offers, room, waiting = np.empty(most, u8), np.empty(most, np.int8), np.empty(most, u8)
     counters, noise = np.arange(most).astype(np.uint32), np.empty(most, np.uint32)
     picks, draws = noise.view(np.uint16)[:most], noise.view(np.uint16)[most:]
     uneven = u16(65536 % q)  # rejecting this many picks leaves as many for each value (Lemire)
-    failed, failures = np.empty(chains + 8, np.int64), 0
-    for first in range(0, chains, most):
-        block = own[first : min(first + most, chains)]
-        size = len(block)
-        waiting[:] = 1
-        waiting[size:] = 0
+    failed, failures = np.empty(per_byte * len(own) + 1, np.int64), 0
+    for task in range(per_byte * -(-len(own) // most)):
+        first, half = task // per_byte * most, task % per_byte
+        block = own[first : first + most]
+        size, shift = len(block), u16(half * width)
+        mask = u8(((1 << width) - 1) << shift)
+        waiting[:] = mask
         for attempt in range(TRIES):
-            try_key = hash64(key, TRIES * first + attempt)
+            try_key = hash64(key, TRIES * task + attempt)
             _fill_random(noise, most, try_key, counters)
+            for i in range(size):
+                offers[i] = times16_high(picks[i], u16(q))
+            for i in range(size if half else 0):
+                offers[i] <<= 4
             # An offer is accepted if it has room left after each conflict has taken one.
             room[:] = 1
             for i in range(size if uneven else 0):
                 room[i] = 1 if u16(picks[i] * u16(q)) >= uneven else -62
-            for i in range(size):
-                picks[i] = (u32(picks[i]) * u32(u16(q))) >> u32(16)
-            for i in range(size):
-                offers[i] = picks[i]
             dither = uniform(try_key, 0)  # rounding at random keeps 16-bit draws unbiased
             for chance in chances:
                 limit = u16(chance * 65536 + dither)
@@ -115,13 +124,13 @@ def sweep_bytes(values: Any, heard: Any, chains: Any, key: Any, q: Any, chances:
             for port in range(len(heard)):
                 other = others[port, first:]
                 for i in range(size):
-                    room[i] -= other[i] == offers[i]
+                    room[i] -= u8(other[i] & mask) == offers[i]
             for i in range(size):
-                accepted = u8(waiting[i] & (room[i] > 0))
-                block[i] ^= (block[i] ^ offers[i]) & u8(-accepted)
+                accepted = u8(waiting[i] & -np.int8(room[i] > 0))
+                block[i] ^= (block[i] ^ offers[i]) & accepted
                 waiting[i] ^= accepted
-        for eight, any_waiting in enumerate(waiting.view(np.uint64)):
-            for i in range(8 if any_waiting else 0):
-                failed[u64(failures)] = first + 8 * eight + i
-                failures += waiting[u64(8 * eight + i)]
+        for eight, any_waiting in enumerate(waiting[:size].view(np.uint64)):
+            for i in range(8 * eight, 8 * eight + 8 if any_waiting else 0):
+                failed[u64(failures)] = per_byte * (first + i) + half
+                failures += waiting[u64(i)] != 0
     return failed[:failures]
