@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import trio
@@ -51,23 +52,21 @@ class Host:
             return
         assert isinstance(setup, Setup)
         self._checkpoint = setup.settings.checkpoint
-        switchboard = Switchboard(
-            self._site.interface, Credentials(setup.settings.secret, self._site.tls)
-        )
-        try:
+        site = self._site
+        with ExitStack() as sockets:
+            switchboard = Switchboard(site.interface, Credentials(setup.settings.secret, site.tls))
+            sockets.callback(switchboard.close)
             async with trio.open_nursery() as nursery:
-                marker = self._site.marker
-                self.crew = crew = Crew(self._job, setup, marker, nursery, self._turn, self.fail)
+                crew = Crew(self._job, setup, site.marker, nursery, self._turn, self.fail)
+                self.crew = crew
                 self._rounds = Rounds(crew, setup.settings, self._control, switchboard)
+                sockets.callback(self._rounds.mesh.close)
                 self._control.on_gone = self._rounds.mesh.disconnect
                 self._report["address"] = switchboard.address
                 self._turn()
                 await crew.unwound.wait()
-                self._site.leave()
-                self._rounds.mesh.close()
+                site.leave()
                 crew.unwind(crew.halted)
-        finally:
-            switchboard.close()
 
     def fail(self, node: Node, error: BaseException) -> None:
         """Tell of it at once: another vertex may keep this host from ever reporting."""
