@@ -13,6 +13,9 @@ from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.outcome import Run
 
 _MOST_REMEMBERED = 3  # of a test's networks that have ended
+# What every run would otherwise import anew: a test module's programs refer to the first two, and
+# numpy's set functions load the last on first use.
+_PRELOAD = ["pytest", "cloudpickle", "numpy.ma"]
 
 
 class Networks:
@@ -24,8 +27,7 @@ class Networks:
         self.launched: list[Network] = []  # the running ones, and this test's last few
         self._entered: list[Network] = []  # and not yet left
         self._example: object = None
-        # Programs in test modules refer to pytest, which every run would otherwise import anew.
-        self._preload = ["pytest", *(name for name in ["coverage"] if name in sys.modules)]
+        self._preload = _PRELOAD + ["coverage"] * ("coverage" in sys.modules)
         self._server = ForkServer.lease(self._preload)  # held, so that it stays warm between tests
 
     def __repr__(self) -> str:
