@@ -1,10 +1,10 @@
 """One round as a trace holds it. Vertices go by their numbers."""
 
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgpack
+import numpy as np
 
 FATES = ("delivered", "dropped", "delayed", "duplicated", "tampered")
 
@@ -66,20 +66,32 @@ class Fates(NamedTuple):
         return (self.row(position) for position, pair in ends if vertex in pair)
 
 
-def pack_fates(rows: list[list[Any]]) -> bytes:
+def pack_fates(batches: list[list[Any]]) -> bytes:
     """The same bytes wherever the vertices ran.
 
+    A batch is one `Fate`, or has lists of senders, receivers and payloads that share the rest.
     One host decides all about one message, so a stable sort keeps its fates in their order.
     """
-    if not rows:
+    senders: list[int] = []
+    receivers: list[int] = []
+    payloads: list[bytes] = []
+    sent_rounds: list[int] = []
+    kind_of: list[int] = []
+    kinds = sorted({(fate, cause) for _, _, _, fate, cause, _ in batches})
+    for sender, receiver, sent_round, fate, cause, payload in batches:
+        if type(sender) is int:
+            sender, receiver, payload = [sender], [receiver], [payload]
+        senders += sender
+        receivers += receiver
+        payloads += payload
+        sent_rounds += [sent_round] * len(sender)
+        kind_of += [kinds.index((fate, cause))] * len(sender)
+    if not senders:
         return b""
-    rows.sort(key=itemgetter(0, 1, 2))
-    senders, receivers, sent_rounds, fates, causes, payloads = (
-        list(map(itemgetter(column), rows)) for column in range(len(Fate._fields))
-    )
-    kind_of, kinds = _numbered(list(zip(fates, causes, strict=True)))
-    payload_of, distinct = _numbered(payloads)
-    columns = Fates(senders, receivers, sent_rounds, kind_of, payload_of, kinds, distinct)
+    table = np.array([senders, receivers, sent_rounds, kind_of])
+    order = np.lexsort(table[2::-1])
+    payload_of, distinct = _numbered([payloads[position] for position in order.tolist()])
+    columns = [*table[:, order].tolist(), payload_of, kinds, distinct]
     packed: bytes = msgpack.Packer(unicode_errors=_TEXT, buf_size=1024).pack(columns)
     return packed
 

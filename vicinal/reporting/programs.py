@@ -69,9 +69,10 @@ def _walk_of(run: Run) -> Walk:
     """What a run that was not recorded still knows of its rounds."""
     number, last = run.topology.number, run.stats["rounds"]
     news: defaultdict[int, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
-    for which, items in enumerate((run.events, run.changes)):
-        for round, label, what in items:
-            news[round][which].append([number(label), what])
+    for round, label, values in run.events:
+        news[round][0].append([number(label), values])
+    for round, label, cause in run.changes:
+        news[round][1].append([number(label), cause])
     for round in sorted({*news, last}):
         returned = list(map(number, run.results)) if round == last else []
         yield Round(round, NONE, 0, 0, *news[round], returned=returned), Fates
