@@ -20,8 +20,8 @@ from distributed import Client, LocalCluster
 import vicinal
 from vicinal.limits import size_text
 
-REPEATS = 7
-MEASURED_SIDE, MANY_HOSTS = 500, 32
+REPEATS = 5
+MEASURED_SIDE, MANY_HOSTS = 400, 32
 ESTIMATED_SIDE, ESTIMATED_HOSTS = 10_000, 100
 
 
@@ -38,6 +38,7 @@ class Costs:
     barrier_per_host: float
     cut_trunk: float
     cut_edge: float
+    cut_edge_start: float
 
 
 async def talk(node: vicinal.Node) -> None:
@@ -79,17 +80,22 @@ def large_torus(client: Client) -> tuple[float, float, float, float, float]:
     )
 
 
-def cut_seconds(client: Client, links: str, degree: int, rounds: int) -> float:
-    """Two cliques against a random graph of the same size and degree, half of which is cut."""
+def cut_seconds(client: Client, links: str, degree: int, rounds: int) -> tuple[float, float]:
+    """What a cut edge adds to a round, and to the launch.
+
+    Two cliques are set against a random graph of the same size and degree, half of which is cut.
+    """
     clique = nx.complete_graph(degree + 1)
     graphs = nx.disjoint_union(clique, clique), nx.random_regular_graph(degree, 2 * degree + 2, 0)
-    times, cuts = [], []
+    measured = []
     for graph in graphs:
         with vicinal.Network(graph, talk, links=links, cluster=client) as net:
-            times.append(round_seconds(net, rounds))
+            seconds = round_seconds(net, rounds)
             host_of, topology = net.placement.host_of, net.topology
-            cuts.append(np.count_nonzero(host_of[topology.owners] != host_of[topology.indices]) / 2)
-    return float((times[1] - times[0]) / (cuts[1] - cuts[0]))
+            cut = np.count_nonzero(host_of[topology.owners] != host_of[topology.indices]) / 2
+            measured.append([seconds, net.stop().stats["launch_s"], cut])
+    per_round, launch, cut = np.subtract(measured[1], measured[0])
+    return per_round / cut, launch / cut
 
 
 def measure(client: Client) -> Costs:
@@ -98,8 +104,8 @@ def measure(client: Client) -> Costs:
     with vicinal.Network(nx.empty_graph(MANY_HOSTS), talk, mode="process", cluster=client) as net:
         per_host = round_seconds(net, 30, time.thread_time) / MANY_HOSTS
     torus = large_torus(client)
-    cuts = cut_seconds(client, "trunk", 300, 10), cut_seconds(client, "edge", 40, 20)
-    return Costs(*torus, barrier, per_host, *cuts)
+    trunk, _ = cut_seconds(client, "trunk", 300, 10)
+    return Costs(*torus, barrier, per_host, trunk, *cut_seconds(client, "edge", 40, 20))
 
 
 def print_costs(costs: Costs) -> None:
@@ -111,6 +117,7 @@ def print_costs(costs: Costs) -> None:
         ("a message of one integer, with the program's turn", "its host", micro(costs.message)),
         ("a cut edge on a trunk, extra per round", "both its hosts", micro(costs.cut_trunk)),
         ("a cut edge with its own connection, the same", "both its hosts", micro(costs.cut_edge)),
+        ("opening that connection, with TLS", "both its hosts", micro(costs.cut_edge_start)),
         ("a barrier of two hosts", "everyone", micro(costs.barrier)),
         ("a barrier, per host", "the launcher", micro(costs.barrier_per_host)),
         ("starting a vertex", "the launcher", micro(costs.launcher_start)),

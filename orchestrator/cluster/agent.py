@@ -56,7 +56,10 @@ class Agent:
 
     def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Only holders of the run's key get this far."""
-        self._start(self._attend(Stream(reader, writer)))
+        stream = Stream(reader, writer)
+        # asyncio does this only for listeners that it made itself.
+        stream.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._start(self._attend(stream))
 
     def _start(self, coroutine: Any) -> None:
         task = asyncio.create_task(coroutine)

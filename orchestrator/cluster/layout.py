@@ -13,6 +13,7 @@ from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.placement import Placement, memory_needed, place
 from vicinal.topologies.graph import Topology
 
+_MOST_AUTO_CUT_EDGES = 1000  # per host: each takes a TLS handshake of some milliseconds
 _AGENT_FILES_PER_HOST = 3  # its connection, and both ends of a socket pair
 _WORKER_FILES = 128  # for Dask itself
 
@@ -57,6 +58,13 @@ class Layout:
             }
         return needs
 
+    def most_cut_edges(self) -> int:
+        """The most edges that lead from any one host to other workers."""
+        host_of, topology = self.placement.host_of, self.placement.topology
+        worker = np.unique(self.worker_of, return_inverse=True)[1]
+        here, there = host_of[topology.owners], host_of[topology.indices]
+        return int(np.bincount(here[worker[here] != worker[there]]).max(initial=0))
+
     def shortage(self) -> str | None:
         for name, needs in self.needs.items():
             needed = max(needs["host_files"], needs["agent_files"])
@@ -73,7 +81,8 @@ class Layout:
 def lay_out(topology: Topology, options: Options, workers: Mapping[str, Survey]) -> Layout:
     threads = sum(worker["threads"] for worker in workers.values())
     layout = Layout(place(topology, options, cores=threads), workers)
-    if layout.shortage() and options.links == "auto" and options.mode == "task":
+    may_switch = (options.mode, options.links, layout.placement.links) == ("task", "auto", "edge")
+    if may_switch and (layout.shortage() or layout.most_cut_edges() > _MOST_AUTO_CUT_EDGES):
         layout = Layout(replace(layout.placement, links="trunk"), workers)
     if shortage := layout.shortage():
         raise InputError(shortage)

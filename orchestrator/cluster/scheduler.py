@@ -1,5 +1,6 @@
 """All that the launcher asks of Dask."""
 
+import logging
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -91,5 +92,15 @@ def _client_for(cluster: Any, cleanup: ExitStack) -> Client:
 
 
 def _close(client: Client) -> None:
-    with suppress(OSError):  # the scheduler may be what was lost
-        client.close(timeout=_CLOSE_S)
+    """The scheduler may be what was lost; the run's own error has said so."""
+    log = logging.getLogger("distributed.client")
+
+    def no_traceback(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    log.addFilter(no_traceback)
+    try:
+        with suppress(OSError):
+            client.close(timeout=_CLOSE_S)
+    finally:
+        log.removeFilter(no_traceback)

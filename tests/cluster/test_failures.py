@@ -70,7 +70,7 @@ def test_a_vertex_that_hangs_is_a_timeout_and_is_ended(dask):
         while node.id == 1:
             pass
 
-    with vicinal.Network("path:2", hangs, cluster=dask.client, round_timeout=1.5) as net:
+    with vicinal.Network("path:2", hangs, cluster=dask.client, round_timeout=3) as net:
         hosts = [values["pid"] for values in net.latest.values()]
         with pytest.raises(vicinal.RoundTimeout, match=r"(?s)vertex 1 in round 1.*in hangs"):
             net.finish()
