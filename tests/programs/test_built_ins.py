@@ -220,7 +220,7 @@ def test_a_flood_crosses_each_link_once_each_way():
 @pytest.mark.parametrize("peak", [10, 40, 60, 79])
 def test_far_vertices_wait_for_a_flood_wherever_the_largest_label_is(peak):
     graph = nx.relabel_nodes(nx.path_graph(80), {peak: 1000})
-    check_flood(graph, run(graph, "flood", params={"patience": 3}).results)
+    check_flood(graph, run(graph, "flood", params={"patience": 1}).results)
 
 
 def test_vertices_that_a_flood_cannot_reach_do_not_wait_n_rounds():

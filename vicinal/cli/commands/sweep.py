@@ -42,7 +42,7 @@ def command(
         written = [name for name in names if (sweep.folder / name).exists()]
         print_summary(
             {
-                "grid": " × ".join([*experiment.axes, counted(len(experiment.seeds), "seed")]),
+                "grid": " x ".join([*experiment.axes, counted(len(experiment.seeds), "seed")]),
                 "cells": f"{cells:,}: {sweep.ran:,} run now, {cells - sweep.ran:,} from before",
                 "files": f"{sweep.folder}: {', '.join(written)}",
             }
