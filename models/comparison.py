@@ -43,7 +43,7 @@ def compare(samples: Integers, truth: Exact) -> Comparison:
         noise=float((above * (1 - law) * binom.pmf(above, total, law)).sum() / total),
         marginal_error=float(max(np.abs(seen / total - p).max() for seen, p in marginals)),
         infeasible=infeasible,
-        p_value=0.0 if infeasible else min(1.0, least * (len(marginals) + 1)),
+        p_value=0.0 if infeasible else 1 - (1 - least) ** (len(marginals) + 1),
     )
 
 

@@ -47,7 +47,7 @@ def frozen(earlier: Integers, later: Integers) -> list[int]:
     found = []
     for vertex, (old, new) in enumerate(zip(earlier.T, later.T, strict=True)):
         apart = np.count_nonzero(np.roll(old, 1) != new)
-        if apart >= 10 * max(np.count_nonzero(old != new), MIN_EXPECTED):
+        if apart >= 10 * max(int(np.count_nonzero(old != new)), MIN_EXPECTED):
             found.append(vertex)
     return found
 
@@ -62,12 +62,12 @@ def _agreement(old: Integers, new: Integers) -> float:
     chains = len(old)
     p, r = (counts / chains for counts in _counts(old, new))
     chance = p @ r
-    variance = chains * (chance + chance**2 - (p * r) @ (p + r))
+    variance = float(chains * (chance + chance**2 - (p * r) @ (p + r)))
     if variance < 1e-3 / chains:  # one of the two is constant
         return 0.0
     # Bennett's tail: normal for large counts, Poisson for small ones. Swapping the partners of
     # two chains changes the count by at most 2.
-    ratio = 2 * abs(np.count_nonzero(old == new) - chains * chance) / variance
+    ratio = float(2 * abs(np.count_nonzero(old == new) - chains * chance) / variance)
     return math.sqrt(max(variance / 2 * ((1 + ratio) * math.log1p(ratio) - ratio), 0.0))
 
 

@@ -113,7 +113,7 @@ def _fingerprint(logs: Floats) -> tuple[Any, ...]:
 
 def _simplest(logs: Floats) -> Table:
     diagonal = Diagonal(float(logs[0, 0]), float(logs.flat[min(1, logs.size - 1)]))
-    rows, columns = np.indices(logs.shape, sparse=True)
+    rows, columns = np.ogrid[: logs.shape[0], : logs.shape[1]]
     if diagonal.different > -np.inf and (logs == diagonal.at(rows, columns)).all():
         return diagonal
     return Dense(np.ascontiguousarray(logs))

@@ -89,7 +89,7 @@ def read_evidence(path: File) -> dict[int, int]:
     """A count and that many pairs of variable and value, perhaps after a sample count of 1."""
     words = _Words(path)
     if not words.left:
-        return {}
+        raise InputError(f"{path} is empty; an evidence file that observes nothing holds a 0")
     # A count and its pairs make an odd number of words, so an even number shows a sample count.
     if words.left % 2 == 0 and words.integer("the number of samples") != 1:
         raise words.error("expected a count and that many pairs of variable and value, once")

@@ -10,6 +10,7 @@ from vicinal.errors import NotMixed
 from vicinal.models.model import Model, require_model
 from vicinal.models.reachability import find_obstacle
 from vicinal.models.tables import Integers
+from vicinal.models.wording import vertices_named
 from vicinal.orchestrator.folder import require_free
 from vicinal.orchestrator.sampling.checking import (
     refuse_lost_vertices,
@@ -147,6 +148,9 @@ def _burn_in(
         reason = "the number of rounds was given, and nothing tested that it is enough"
         if settings.bias:
             reason = f"{settings.bias} does not converge to the model's law"
+        if now.down:
+            crashed = vertices_named(ensemble.model.topology, now.down)
+            reason += f"; for the crashed {crashed} it shows the last values held"
         return now, "unchecked", reason
     if proof:
         now = ensemble.advance(proof.rounds)

@@ -82,6 +82,7 @@ def test_bad_models(write, text, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "is empty"),
         ("2 1 0", "ends too early"),
         ("2 / 1 1 0 / 1 1 1", "line 3: unexpected"),
         ("2 1 0 1 1", "two values"),

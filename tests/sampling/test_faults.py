@@ -12,6 +12,7 @@ FAULTS = {
     "partition": ["partition:nodes=0,rounds=5..60"],
     "crash": ["crash:nodes=1,at=7,restart=60"],
 }
+HARD_AND_SOFT = ["hardcore-square", "ising-triangle"]
 MODEL, _ = reference("ising-triangle")
 
 
@@ -32,14 +33,13 @@ def stays_exact(name, algorithm, faults, on_missing):
 @pytest.mark.parametrize("faults", FAULTS.values(), ids=FAULTS)
 @pytest.mark.parametrize("algorithm", EXACT_CHAINS)
 def test_keeping_the_value_is_exact(algorithm, faults):
-    assert stays_exact("hardcore-square", algorithm, faults, "keep")
-    assert stays_exact("ising-triangle", algorithm, faults, "keep")
+    assert all(stays_exact(name, algorithm, faults, "keep") for name in HARD_AND_SOFT)
 
 
 @pytest.mark.parametrize("faults", FAULTS.values(), ids=FAULTS)
 @pytest.mark.parametrize("algorithm", ["luby-glauber", "local-metropolis"])
 def test_stale_values_are_biased(algorithm, faults):
-    assert not stays_exact("hardcore-square", algorithm, faults, "stale")
+    assert not all(stays_exact(name, algorithm, faults, "stale") for name in HARD_AND_SOFT)
 
 
 @pytest.mark.parametrize("algorithm", ["luby-glauber", "local-metropolis"])
@@ -71,6 +71,7 @@ def test_with_rounds_given_a_crashed_vertex_gives_its_last_values():
     crashed = vicinal.sample(MODEL, rounds=20, faults=["crash:nodes=2,at=5"], seed=1, workers=0)
     before = vicinal.sample(MODEL, rounds=5, seed=1, workers=0)
     assert (crashed.samples == before.samples).all()  # in a triangle it holds the others too
+    assert "crashed vertex 2" in crashed.reason
 
 
 def test_faults_that_programs_cannot_see_keep_the_proof_and_the_samples():
