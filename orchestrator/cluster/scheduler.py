@@ -81,13 +81,17 @@ def _client_for(cluster: Any, cleanup: ExitStack) -> Client:
             f"distributed.Client or a Dask cluster; got {cluster!r}"
         )
     security = getattr(cluster, "security", None)
+    # A client that fails to connect must be closed too: left to the collector, it can deadlock.
+    client = Client.__new__(Client)
+    cleanup.callback(_close, client)
     try:
-        client = Client(address, timeout=_CONNECT_S, security=security, set_as_default=False)
+        Client.__init__(
+            client, address, timeout=_CONNECT_S, security=security, set_as_default=False
+        )
     except Exception as error:  # Dask has no class of its own for a bad address or a bad answer
         cause = error.__cause__ or error
         reason = str(cause).rpartition(">: ")[2] or type(cause).__name__
         raise InputError(f"cannot reach a Dask scheduler at {address!r}: {reason}") from None
-    cleanup.callback(_close, client)
     return client
 
 
@@ -100,7 +104,9 @@ def _close(client: Client) -> None:
 
     log.addFilter(no_traceback)
     try:
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):  # it may be only half made
             client.close(timeout=_CLOSE_S)
+        with suppress(AttributeError):
+            client._loop_runner.stop()  # `close` leaves this thread if it never connected
     finally:
         log.removeFilter(no_traceback)

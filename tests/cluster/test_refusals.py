@@ -2,6 +2,7 @@
 
 import socket
 import sys
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -12,8 +13,11 @@ from vicinal.orchestrator.cluster import scheduler, survey
 
 
 def refusal(cluster, program=flood_sum):
+    before = set(threading.enumerate())
     with pytest.raises(vicinal.InputError) as error:
         vicinal.run("ring:4", program, params={"rounds": 1}, cluster=cluster)
+    left = [thread.name for thread in set(threading.enumerate()) - before]
+    assert not [name for name in left if name.startswith(("IO loop", "vicinal"))]
     return str(error.value)
 
 
