@@ -20,8 +20,8 @@ _BYTE_S = 8 / 250_000
 class Energy:
     """Costs in joules. The defaults are a CC2420 radio's at 3 V, with rounds of 10 ms.
 
-    Its data sheet gives 17.4 mA to send at 0 dBm, 18.8 mA to receive or listen, 20 µA powered
-    down, and 250 kbit/s. A vertex's attribute `battery` overrides `battery`.
+    Its data sheet gives 17.4 mA to send at 0 dBm, 18.8 mA to receive, and 250 kbit/s; 20 µA
+    asleep is assumed. A vertex's attribute `battery` overrides `battery`.
     """
 
     send: float = 17.4e-3 * _VOLTS * _BYTE_S  # per byte

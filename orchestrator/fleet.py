@@ -50,7 +50,9 @@ class Fleet:
         self._barrier = Barrier(deployment, self, checkpoint)
         self._diagnosis = Diagnosis(placement, deployment)
         self._timeout = math.inf if placement.in_process else round_timeout
-        self._launch_timeout = max(self._timeout, _LAUNCH_S + placement.topology.n / 10_000)
+        tls_handshakes = placement.connections if placement.remote else 0
+        allowance = _LAUNCH_S + placement.topology.n / 10_000 + tls_handshakes / 25
+        self._launch_timeout = max(self._timeout, allowance)
         self._addresses: dict[int, Address] = {}
         self._fatal: list[Failure] = []
         self._raised: list[int] = []

@@ -53,7 +53,7 @@ class LogDistance:
     asymmetry: float = 1.0  # dB by which the two directions differ, as a standard deviation
     sensitivity: float = -95.0  # dBm at which 99% of 20-byte frames arrive
     bytes: int = 20  # of the frame that rates are computed for
-    threshold: float = 0.1  # the rate that makes a link, in either direction
+    threshold: float = 0.1  # the rate that makes a link, if both directions reach it
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -116,6 +116,7 @@ def _audible(graph: Topology, radio: Radio, points: Floats) -> Topology:
     pairs = positions.pairs_within(points, radio.reach, bytes_per_pair=300)
     near = Topology.from_edges(graph.labels, pairs)
     heard = radio.links(_rates(near, radio, points))
+    heard &= heard[near.opposite]  # as a link estimator would: neighbours must hear each other
     linked = Topology.from_edges(graph.labels, np.column_stack([near.owners, near.indices])[heard])
     return replace(graph, indptr=linked.indptr, indices=linked.indices)
 

@@ -26,7 +26,7 @@ def deploy_on_cluster(
         from vicinal.orchestrator.cluster.scheduler import Scheduler
     except ImportError as error:
         raise InputError(
-            f"running on a cluster needs the extra: pip install 'vicinal[cluster]' ({error})"
+            f"a cluster needs Vicinal's extra: pip install '.[cluster]' in its folder ({error})"
         ) from None
     shipped = ship(job, "the program, or something that it refers to,", remote=True)
     scheduler = Scheduler(options.cluster, cleanup)

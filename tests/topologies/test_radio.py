@@ -51,7 +51,7 @@ def test_the_curve_is_placed_as_in_ns3():
 def test_the_spatial_index_misses_no_link(rates):
     field, radio = topology("disk:n=120,radius=0,side=900"), LogDistance(sigma=6, asymmetry=3)
     every = rates(load(field, radius=2000, radio=radio))
-    links = {(u, v): p for (u, v), p in every.items() if max(p, every[v, u]) >= radio.threshold}
+    links = {(u, v): p for (u, v), p in every.items() if min(p, every[v, u]) >= radio.threshold}
     assert rates(load(field, radio=radio)) == links
     assert any(abs(p - links[v, u]) > 0.3 for (u, v), p in links.items())
 

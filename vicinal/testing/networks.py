@@ -13,9 +13,7 @@ from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.outcome import Run
 
 _MOST_REMEMBERED = 3  # of a test's networks that have ended
-# What every run would otherwise import anew: a test module's programs refer to the first two, and
-# numpy's set functions load the last on first use.
-_PRELOAD = ["pytest", "cloudpickle", "numpy.ma"]
+_PRELOAD = ["pytest"]  # a test module's programs refer to it, so every run would import it anew
 
 
 class Networks:
