@@ -72,34 +72,33 @@ class Recorder:
 
     def end(self, run: Run, error: BaseException | None) -> None:
         ending, rounds = ending_of(error), self._journal.mend() - 1
-        interrupted = ending["status"] == "interrupted"
         if isinstance(error, InputError) and not rounds and not self._network.actions:
             if self._folder:  # nothing ran, so the name stays free for the next try
                 shutil.rmtree(self._folder)
             return
-        if interrupted and not self._folder:
+        if ending["status"] == "interrupted":
+            if self._folder:
+                self._journal.append(encode(list(Round(rounds, NONE, ending=ending))))
+                self._journal.file.flush()
+                folder.write_manifest(self._folder, self._manifest | ending)
             return
-        if interrupted:
-            self._journal.append(encode(list(Round(rounds, NONE, ending=ending))))
-        else:
-            if rounds < run.stats["rounds"]:
-                self._write(rounds, CUT)
-            self._write(run.stats["rounds"], NONE, ending)
+        if self._folder:  # first, so that a trace that has ended always has an outcome beside it
+            save_outcome(self._folder, run)
+        if rounds < run.stats["rounds"]:
+            self._write(rounds, CUT)
+        self._write(run.stats["rounds"], NONE, ending)
         self._journal.file.flush()
         if self._out:
-            self._complete_folder(self._out, None if interrupted else run, ending)
+            self._complete_folder(self._out, run, self._manifest | ending | outcome_manifest(run))
         self._hand_over(run)
         if error and run.folder:
             error.add_note(f"The run is recorded in {run.folder}.")
 
-    def _complete_folder(self, out: Path, run: Run | None, ending: dict[str, Any]) -> None:
-        manifest = self._manifest | ending | (outcome_manifest(run) if run else {})
-        if self._folder is None:
+    def _complete_folder(self, out: Path, run: Run, manifest: dict[str, Any]) -> None:
+        if self._folder:
+            folder.write_manifest(self._folder, manifest)
+        else:
             self._folder = folder.publish(out, manifest, lambda stage: self._fill(stage, run))
-            return
-        if run:
-            save_outcome(self._folder, run)
-        folder.write_manifest(self._folder, manifest)
 
     def _fill(self, stage: Path, run: Run | None = None) -> None:
         folder.save_topology(stage, self._network.topology)

@@ -2,6 +2,7 @@
 
 from bdb import BdbQuit
 from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -66,7 +67,14 @@ class Solo:
         self._had_returned = False
 
     def run(self) -> None:
-        trio.run(self._main)
+        try:
+            if trio.lowlevel.in_trio_run():  # a thread cannot hold two
+                with ThreadPoolExecutor(1) as pool:
+                    pool.submit(trio.run, self._main).result()
+            else:
+                trio.run(self._main)
+        except* KeyboardInterrupt:
+            self._fatal = KeyboardInterrupt()
         if self._fatal:
             raise self._fatal
 

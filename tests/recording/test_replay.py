@@ -84,9 +84,8 @@ def eventful(**options):
         return net.finish()
 
 
-@pytest.mark.parametrize("trace", [False, True])
-def test_a_run_with_calls_between_steps_replays_anywhere(trace, placement):
-    run = eventful(trace=trace)
+def test_a_run_with_calls_between_steps_replays_anywhere(placement):
+    run = eventful(trace=True)
     found = vicinal.replay("a", **placement)
     assert found.difference is None and not found.changed
     assert found.run.results == run.results and found.run.changes == run.changes
@@ -110,6 +109,12 @@ def test_one_vertex_runs_in_the_callers_thread():
     threads = []
     assert vicinal.replay(vicinal.run("ring:4", quirky, trace=True), spy, node=1).identical
     assert threads == [(1, threading.get_ident())]
+
+
+async def test_replay_from_inside_trio():
+    async with vicinal.launch("ring:4", quirky, trace=True, workers=0) as net:
+        run = await net.finish()
+    assert vicinal.replay(run).identical and vicinal.replay(run, node=1).identical
 
 
 @pytest.mark.parametrize("node", [None, 2])

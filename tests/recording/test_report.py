@@ -1,5 +1,6 @@
 """The report, as a browser shows it."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -136,6 +137,17 @@ def test_users_text_stays_text(show):
     assert page.title().startswith(HOSTILE)
     assert page.locator("img, b:not(.keys > b)").count() == 0
     assert page.locator("script").count() == 2
+
+
+def test_totals_include_a_process_that_died(show):
+    async def program(node):
+        await largest(node, 3)
+        if node.id == 0:
+            os._exit(1)
+
+    with pytest.raises(vicinal.NodeFailed):
+        vicinal.run("ring:4", program, workers=1, trace=True, out="a")
+    assert "messages\n24\n" in show(vicinal.report("a")).inner_text("#tiles")
 
 
 def test_odd_values_on_one_vertex_and_no_rounds(show):

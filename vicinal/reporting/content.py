@@ -93,7 +93,7 @@ def message_tables(stats: Mapping[str, Any]) -> list[Table]:
         ["in flight at the end", stats["in_flight"]],
     ]
     effects = [
-        [name, ", ".join(f"{count:,} {what}" for what, count in did.items()) or "nothing"]
+        [name, ", ".join(f"{what}: {count:,}" for what, count in did.items()) or "nothing"]
         for name, did in stats["faults"].items()
     ]
     shown = [row for row in fates if row[1] or row[0] in ("sent", "delivered")]

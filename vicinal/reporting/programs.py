@@ -36,14 +36,19 @@ def program_content(source: Run | PathLike, vertex: Label, rounds: Any) -> Conte
     data = content.graph_data(topology, error.get("vertex") if vertex is None else vertex)
     timeline = Timeline(topology, walk, run.results if run else {})
     layers = timeline.layers()
+    # A process that died or hung took its counters with it, and partial totals would mislead.
+    counted = None if error and run and run.stats["sent"] != timeline.total("sent") else run
     data |= {
         "timeline": timeline.data(),
-        "layers": [*layers, *_totals(run), fixed_layer("degree", topology.degrees, "Graph")],
-        "edgeLayers": content.link_layers(topology, run.coins if run else {}) + _loss_rates(run),
-        "energy": bool(run and run.energy),
+        "layers": [*layers, *_totals(counted), fixed_layer("degree", topology.degrees, "Graph")],
+        "edgeLayers": content.link_layers(topology, counted.coins if counted else {})
+        + _loss_rates(counted),
+        "energy": bool(counted and counted.energy),
     }
     if trace and trace.traced:
-        data["spacetime"] = spacetime_data(trace, timeline.sent, data["selected"] or 0, rounds)
+        data["spacetime"] = spacetime_data(
+            trace, timeline.total("sent"), data["selected"] or 0, rounds
+        )
     status = trace.status if trace else "result"
     names = [program["name"] for program in trace.recipe["programs"]] if trace else ["Run"]
     seed = trace.recipe["options"]["seed"] if trace else run and run.seed
@@ -53,10 +58,10 @@ def program_content(source: Run | PathLike, vertex: Label, rounds: Any) -> Conte
         status=status,
         tone=_TONES.get(status, "warning" if trace else "plain"),
         explanation=f"{error['type']}: {error['message']}" if error else "" if run else _UNENDED,
-        tiles={"rounds": f"{timeline.last:,}"} | _tiles(run, timeline),
+        tiles={"rounds": f"{timeline.last:,}"} | _tiles(counted, timeline),
         tables=[
             _values(timeline, layers),
-            *(content.message_tables(run.stats) if run else ()),
+            *(content.message_tables(counted.stats) if counted else [_planned_faults(trace)]),
             _incidents(timeline, topology, run),
             Table("Run", [], _settings(trace) + (content.placement_rows(run.stats) if run else [])),
         ],
@@ -110,7 +115,8 @@ def _loss_rates(run: Run | None) -> list[dict[str, Any]]:
 
 def _tiles(run: Run | None, timeline: Timeline) -> dict[str, str]:
     if run is None:
-        return {"messages": f"{timeline.sent:,}"}
+        names = {"sent": "messages", "bytes": "bytes", "lost": "lost messages"}
+        return {name: f"{timeline.total(key):,}" for key, name in names.items()}
     tiles = content.traffic_tiles(run.stats) | {"returned": f"{len(run.results):,}"}
     for name, vertices in {"unfinished": run.unfinished, "down at the end": run.crashed}.items():
         if vertices:
@@ -149,6 +155,12 @@ def _incidents(timeline: Timeline, topology: Topology, run: Run | None) -> Table
     rows.sort(key=lambda row: row[0])
     omitted = max(0, len(rows) - MOST_ROWS)
     return Table("Incidents", ["round", "vertex", "what"], rows[:MOST_ROWS], omitted)
+
+
+def _planned_faults(trace: Trace | None) -> Table:
+    return Table(
+        "Faults", [], [[fault["name"]] for fault in trace.recipe["faults"]] if trace else []
+    )
 
 
 def _settings(trace: Trace | None) -> list[list[Any]]:

@@ -17,6 +17,8 @@ MOST_FRAMES = 1000
 MOST_MARKS = 1_000_000  # changes of value and lost messages, over all frames
 MOST_NAMES = 16
 
+_TRAFFIC = ("sent", "bytes", "lost", "unheard")
+
 
 class Series:
     """The changes to one named value."""
@@ -45,7 +47,7 @@ class Timeline:
         self.last = 0
         self._topology = topology
         self._returned = [-1] * topology.n
-        self._traffic = array("q")  # four for each round: sent, bytes, lost, unheard
+        self._traffic = array("q")  # a row of _TRAFFIC for each round
         self._lost_rounds, self._lost_links = array("q"), array("q")
         for round, read in walk:
             self._take(round, results)
@@ -53,9 +55,8 @@ class Timeline:
                 self._take_messages(round, read())
         self.stride = self._stride()
 
-    @property
-    def sent(self) -> int:
-        return sum(self._traffic[::4])
+    def total(self, name: str) -> int:
+        return sum(self._traffic[_TRAFFIC.index(name) :: len(_TRAFFIC)])
 
     def layers(self) -> list[dict[str, Any]]:
         layers = []
@@ -74,7 +75,7 @@ class Timeline:
     def data(self) -> dict[str, Any]:
         frames, kept = self._thinned(self._lost_rounds, self._lost_links, self.stride)
         senders, receivers = np.divmod(np.asarray(self._lost_links)[kept], self._topology.n)
-        traffic = np.asarray(self._traffic).reshape(-1, 4)
+        traffic = np.asarray(self._traffic).reshape(-1, len(_TRAFFIC))
         frame_of = _frames(np.arange(len(traffic)), self.stride)
         sums = [np.bincount(frame_of, column).astype(int).tolist() for column in traffic.T]
         return {
@@ -87,7 +88,7 @@ class Timeline:
                 "from": senders.tolist(),
                 "to": receivers.tolist(),
             },
-            "traffic": dict(zip(("sent", "bytes", "lost", "unheard"), sums, strict=True))
+            "traffic": dict(zip(_TRAFFIC, sums, strict=True))
             | {"rounds": np.bincount(frame_of).tolist()},
         }
 

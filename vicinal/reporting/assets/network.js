@@ -6,7 +6,7 @@ function showNetwork() {
   const [spanX, spanY] = [extent(data.x)[1], extent(data.y)[1]];
   const camera = { zoom: 1, x: spanX / 2, y: spanY / 2 };
   const [px, py] = [new Float32Array(n), new Float32Array(n)];
-  let scale, radius, visible, edgesDrawnFor, drag;
+  let scale, radius, visible, edgesDrawnFor, drag, followed;
 
   function project(width, height) {
     const [across, up] = [Math.max(1, width - 70), Math.max(1, height - 56)];
@@ -92,6 +92,10 @@ function showNetwork() {
   function draw() {
     const { pen, width, height } = surface(canvas);
     project(width, height);
+    if (state.selected !== followed && (followed = state.selected) !== null && !visible.includes(followed)) {
+      Object.assign(camera, { x: data.x[followed], y: data.y[followed] });
+      project(width, height);
+    }
     drawEdges(width, height);
     pen.drawImage(edgePicture, 0, 0, width, height);
     if (timeline) drawLosses(pen);

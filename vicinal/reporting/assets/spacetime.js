@@ -3,7 +3,7 @@
 function showSpacetime() {
   const canvas = byId("spacetime");
   const { first, rounds, kinds, only } = data.spacetime;
-  const [left, top, laneHeight] = [110, 34, 24];
+  const [left, top, laneHeight] = [110, 34, clamp(Math.floor(360 / n), 24, 48)];
   const end = first + rounds.length;
   let arrows = [];
   let centre = data.spacetime.centre;
@@ -60,7 +60,7 @@ function showSpacetime() {
 
   function draw() {
     const lanes = chooseLanes();
-    canvas.style.height = `${top + lanes.length * laneHeight}px`;
+    canvas.style.height = `${top + (lanes.length - 1) * laneHeight + 20}px`;
     const { pen, width, height } = surface(canvas);
     const now = roundOf(state.frame);
     const count = Math.min(rounds.length, Math.max(2, Math.floor((width - left) / 90)));
