@@ -37,7 +37,7 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
 def test_a_missing_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, scheduler.__name__)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install 'vicinal[cluster]'" in refusal("tcp://127.0.0.1:1")
+    assert "pip install '.[cluster]'" in refusal("tcp://127.0.0.1:1")
 
 
 def test_another_version_on_a_worker(dask, monkeypatch):
