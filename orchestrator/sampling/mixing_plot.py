@@ -48,8 +48,12 @@ def _panel(axes: Axes, rows: list[Mixing], key: str) -> None:
         axes.text(0.5, 0.5, "no copies met within max_rounds", ha="center")
         return
     axes.set_xscale("log" if min(getattr(row, key) for row in rows) else "symlog", base=2)
-    axes.set_yscale("log")
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    medians = [row.median for row in rows if row.median]
+    if key == "n" and max(medians) <= 20 * min(medians):
+        axes.set_ylim(bottom=0)  # log n shows as a straight line
+    else:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axis.set_minor_formatter(NullFormatter())
