@@ -17,7 +17,7 @@ MARKERS = "os^Dv<>"
 def plot_mixing(rows: list[Mixing], title: str, path: Path) -> None:
     """A panel for each of n and Δ that varies. Bars span the middle half of the trials."""
     varying = [key for key in AXES if len({getattr(row, key) for row in rows}) > 1] or ["n"]
-    figure = Figure(figsize=(6.4 * len(varying), 4.2), layout="constrained")
+    figure = Figure(figsize=(6.4 * len(varying), 4.6), layout="constrained")
     for axes, key in zip(figure.subplots(1, len(varying), squeeze=False)[0], varying, strict=True):
         _panel(axes, [row for row in rows if row.median], key)
     figure.suptitle(title, parse_math=False)
@@ -48,6 +48,7 @@ def _panel(axes: Axes, rows: list[Mixing], key: str) -> None:
         axes.text(0.5, 0.5, "no copies met within max_rounds", ha="center")
         return
     axes.set_xscale("log" if min(getattr(row, key) for row in rows) else "symlog", base=2)
+    axes.set_xticks(sorted({getattr(row, key) for row in rows}))
     medians = [row.median for row in rows if row.median]
     if key == "n" and max(medians) <= 20 * min(medians):
         axes.set_ylim(bottom=0)  # log n shows as a straight line
@@ -58,4 +59,4 @@ def _panel(axes: Axes, rows: list[Mixing], key: str) -> None:
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.3)
-    axes.legend(fontsize="small")
+    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3)
