@@ -156,7 +156,7 @@ def rows(peers):
     yield Row("`vicinal --help`", help_time, ("seconds",))
     yield Row("warm `run`, 16 vertices", flooded(partial(ours, "warm"), 4, 20), ("seconds",))
     pytest_cost = partial(output_of, sys.executable, HERE / "pytest_cost.py")
-    yield Row("warm pytest test, 16 vertices, 20 rounds", pytest_cost, ("median_ms",))
+    yield Row("warm pytest test, 16 vertices, 20 rounds", pytest_cost, ("median_test_ms",))
     yield gibbs("potts", 131072, 30, 64, 1000)
     yield gibbs("ising", 262144, 100, 64, 10000)
     for model, longer in (("potts", 1), ("ising", 10)):
@@ -175,7 +175,7 @@ def shown(figure, results):
             pair for pair in [(1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")] if value >= pair[0]
         )
         return f"{value / scale:.3g}{prefix}/s"
-    units = {"megabytes": "MB each", "gigabytes": "GB", "median_ms": "ms", "rounds": "rounds"}
+    units = {"megabytes": "MB each", "gigabytes": "GB", "median_test_ms": "ms", "rounds": "rounds"}
     return f"{value:,.{0 if value >= 100 else 2}f} {units.get(figure, 's')}"
 
 

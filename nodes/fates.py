@@ -120,11 +120,9 @@ class Judge:
             sizes = sizes_of(outbox) * mask
             self._count_sent(sizes, outgoing=True)
             self._ledger.add("dropped", sizes > 0, cause, outgoing=True)
-            if self._record != "none":
-                for slot in np.flatnonzero(sizes).tolist():
-                    self._note_one(slot, self._round, "dropped", cause, outbox[slot])
-                    fate = self.fates[-1]
-                    fate[0], fate[1] = fate[1], fate[0]
+            if self._record != "none" and (slots := np.flatnonzero(sizes).tolist()):
+                lost = [outbox[slot] for slot in slots]
+                self._note_batch(slots, self._round, "dropped", cause, lost, outgoing=True)
 
     def _deaf(self, sleeping: list[int]) -> dict[str, Mask]:
         """The slots whose vertex is not listening, by cause."""
@@ -200,20 +198,26 @@ class Judge:
             fate = "dropped" if cause else "delivered"
             self._ledger.add_one(fate, slot, cause)
             if self._record == "all" or (cause and self._record == "lost"):
-                self._note_one(slot, sent_round, fate, cause, payload)
+                self._note_batch([slot], sent_round, fate, cause, [payload])
             if not cause:
                 arrivals[owners.item(slot)].append(message)
                 self.heard[slot] += len(payload)
         return arrivals
 
     def _note(self, mask: Mask, fate: str, cause: str = "") -> None:
-        if self._record != "none":
-            for slot in np.flatnonzero(mask).tolist():
-                self._note_one(slot, self._round, fate, cause, self._payloads[slot])
+        if self._record != "none" and (slots := np.flatnonzero(mask).tolist()):
+            self._note_batch(slots, self._round, fate, cause, [self._payloads[s] for s in slots])
 
-    def _note_one(self, slot: int, sent_round: int, fate: str, cause: str, payload: bytes) -> None:
+    def _note_batch(
+        self,
+        slots: list[int],
+        sent_round: int,
+        fate: str,
+        cause: str,
+        payloads: list[bytes],
+        outgoing: bool = False,
+    ) -> None:
         share = self._share
-        ends = share.neighbors.item(slot), share.vertices.item(share.owners[slot])
-        self.fates.append(
-            [*ends, sent_round, fate, cause, payload if self._record == "all" else b""]
-        )
+        ends = [share.neighbors[slots].tolist(), share.vertices[share.owners[slots]].tolist()]
+        kept = payloads if self._record == "all" else [b""] * len(slots)
+        self.fates.append([*ends[:: -1 if outgoing else 1], sent_round, fate, cause, kept])

@@ -11,7 +11,8 @@ import select
 import signal
 import socket
 
-from vicinal.nodes.supervisor import Supervisor
+from vicinal.nodes.rehearsal import rehearse
+from vicinal.nodes.supervisor import GIVE_UP_LOADING, Supervisor
 from vicinal.transport.channel import DescriptorChannel
 
 _NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them for itself
@@ -20,6 +21,8 @@ _NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them fo
 def main(descriptor: int, preload: list[str]) -> None:
     requests = DescriptorChannel(socket.socket(fileno=descriptor))
     _import_while_wanted([*_NEEDED_LATER, *preload], requests)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    rehearse()
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
@@ -38,9 +41,7 @@ def main(descriptor: int, preload: list[str]) -> None:
             os.close(stderr)
     except EOFError:
         # A supervisor that is stuck importing the program would not notice the launcher's death.
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        os.killpg(0, signal.SIGTERM)
-        os._exit(0)
+        os.killpg(0, GIVE_UP_LOADING)  # this process too
 
 
 def _import_while_wanted(modules: list[str], requests: DescriptorChannel) -> None:

@@ -8,6 +8,7 @@ from vicinal.nodes.protocol import Late
 from vicinal.transport.codec import decode, decode_joined, encode
 
 _SMALL = 256  # bytes per message, on average
+_FEW = 16  # messages: for fewer, setting up to decode them together costs more than it saves
 _NONE = encode(None)
 
 
@@ -52,7 +53,7 @@ class Mail:
         self._values: list[Any] | _DecodedOnUse
         complete = all(payloads)
         self._complete = complete and not extra
-        if size > _SMALL * len(payloads):
+        if len(payloads) < _FEW or size > _SMALL * len(payloads):
             self._values = _DecodedOnUse(payloads)
         else:
             self._values = decode_joined(payloads if complete else [p or _NONE for p in payloads])

@@ -9,7 +9,6 @@ Vertices go by their numbers in the whole graph. Values that programs made are a
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
@@ -48,6 +47,7 @@ class Share:
     labels: Numbers
     keys: Keys
     offsets: Numbers  # vertex i of this host has slots offsets[i] to offsets[i + 1]
+    owners: Numbers  # the position of each slot's vertex
     neighbors: Numbers
     neighbor_labels: Numbers
     neighbor_keys: Keys
@@ -60,11 +60,6 @@ class Share:
     edge_attrs: dict[int, dict[str, Any]]  # keyed by slot
     programs: dict[int, int]  # position in the job; 0 if absent
     readings: dict[int, dict[int, Any]]
-
-    @cached_property
-    def owners(self) -> Numbers:
-        """For each slot, the position of its vertex."""
-        return np.repeat(np.arange(len(self.vertices)), np.diff(self.offsets))
 
     def positions(self, vertices: Any) -> list[int]:
         """The positions of those of `vertices` that live here."""
@@ -177,7 +172,7 @@ class Report(TypedDict, total=False):
     stores: dict[int, bytes]
     late: list[list[Any]]  # the `Late` messages of halted vertices
     traffic: list[int]  # messages and bytes of the round
-    fates: list[list[Any]]  # sender, receiver, round sent, fate, cause, payload
+    fates: list[list[Any]]  # batches: senders, receivers, round sent, fate, cause, payloads
     counts: list[list[Any]]  # counter, cause, whether for the opposite slot, count per slot
     wire: list[list[Any]]  # fault, counter, count
     in_flight: list[int]  # a slot for each delayed message

@@ -5,6 +5,7 @@ the launcher's end of its channel closes, for whatever reason. Each host leads a
 which takes the program's own children with it.
 """
 
+import ctypes
 import faulthandler
 import gc
 import os
@@ -23,11 +24,26 @@ import numpy as np
 from vicinal.nodes.brief import Brief
 from vicinal.nodes.host import Site
 from vicinal.nodes.marker import Markers
-from vicinal.nodes.worker import WHERE_ARE_YOU, Worker
+from vicinal.nodes.worker import WHERE_ARE_YOU, Worker, answer_probes
 from vicinal.transport.channel import DescriptorChannel
 from vicinal.transport.codec import decode, encode
 
+GIVE_UP_LOADING = signal.SIGUSR2
+
 _ANSWER_S = 0.5
+
+_MERSENNE_BYTES = 624 * 4
+
+
+def _numpy_global_state() -> memoryview:
+    """Each host must refill it, or `np.random.rand` would draw the same in all of them.
+
+    Calling `np.random.seed` there instead would copy a quarter of a megabyte of shared pages.
+    """
+    generator = np.random.MT19937()
+    np.random.set_bit_generator(generator)
+    words = (ctypes.c_char * _MERSENNE_BYTES).from_address(generator.ctypes.state_address)
+    return memoryview(words).cast("B")
 
 
 class Supervisor:
@@ -37,19 +53,17 @@ class Supervisor:
 
     def run(self) -> NoReturn:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())
         try:
             self._channel.send(encode(os.getpid()))
             self._channel.send(encode(self._prepare(pickle.loads(self._channel.receive()))))
             while True:
                 request, *arguments = decode(self._channel.receive())
                 self._channel.send(encode(getattr(self, request)(*arguments)))
-        except (EOFError, SystemExit):
+        except EOFError:
             pass
         except BaseException:
             traceback.print_exc()
         finally:
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
             self.signal(list(self._pids), signal.SIGKILL)
             for pid in self._pids.values():
                 os.waitpid(pid, 0)
@@ -61,14 +75,11 @@ class Supervisor:
         try:
             for host in hosts:
                 self._markers.of(host).reset()
-                # Until the pid is noted, being told to stop would leave the child behind.
-                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
                 if (pid := os.fork()) == 0:
                     self._become_host(host, descriptors)
                 with suppress(OSError):
                     os.setpgid(pid, pid)
                 self._pids[host] = pid
-                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
                 os.close(descriptors.pop(0))
         except OSError as error:
             return f"could not start process {len(self._pids) + 1}: {error.strerror}"
@@ -107,24 +118,24 @@ class Supervisor:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < brief.open_files:
             resource.setrlimit(resource.RLIMIT_NOFILE, (brief.open_files, hard))
-        signal.signal(WHERE_ARE_YOU, signal.SIG_IGN)
+        answer_probes()
         faulthandler.enable()
         try:
             self._job = pickle.loads(brief.job)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
+        self._numpy_state = _numpy_global_state()
+        signal.signal(GIVE_UP_LOADING, signal.SIG_IGN)
         gc.freeze()  # or the collector would touch, and so copy, every page that hosts share
         return None
 
     def _become_host(self, host: int, descriptors: list[int]) -> NoReturn:
         try:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
             self._channel.close()
             for other in descriptors[1:]:
                 os.close(other)
             os.set_inheritable(descriptors[0], False)
-            np.random.seed()  # or numpy's global generator would draw the same in every host
+            self._numpy_state[:] = os.urandom(len(self._numpy_state))
             brief = self._brief
             measure = brief.instrument() if brief.instrument else lambda: None
             site = Site(self._markers.of(host), brief.interface, self._tls)

@@ -65,7 +65,16 @@ class _Output(io.TextIOBase):
             self._control.aside(OUTPUT, vertex, self._stream, text)
 
 
+def answer_probes() -> None:
+    """Set once, before the forks, since setting a handler in each host copies many pages."""
+    signal.signal(
+        WHERE_ARE_YOU, lambda _, frame: Worker.current and Worker.current.say_where(frame)
+    )
+
+
 class Worker:
+    current: "Worker | None" = None
+
     def __init__(self, job: Job, sock: socket.socket, site: Site, measure: Callable[[], Any]):
         self._control = Control(Channel(sock))
         self._outputs = _Output(self._control, "stdout"), _Output(self._control, "stderr")
@@ -82,7 +91,7 @@ class Worker:
 
     def run(self) -> NoReturn:
         sys.stdout, sys.stderr = self._outputs
-        signal.signal(WHERE_ARE_YOU, self._say_where)
+        Worker.current = self
         self._show_warning, warnings.showwarning = warnings.showwarning, self._on_warning
         gc.disable()  # scanning a million new tasks over and over would double the launch
         try:
@@ -118,7 +127,7 @@ class Worker:
         finally:
             os._exit(0)
 
-    def _say_where(self, number: int, frame: FrameType | None) -> None:
+    def say_where(self, frame: FrameType | None) -> None:
         late = self._host.crew.late_for_barrier() if hasattr(self._host, "crew") else []
         stack = ""
         if late and late[0] is current_node.get():

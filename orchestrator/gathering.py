@@ -92,9 +92,9 @@ class Gathering:
             slot, cause = self._slot_of(vertex, late), self._roster.crashed[vertex]
             self.counters.add("dropped", cause, slot, 1)
             if record != "none":
-                ends = self._topology.indices.item(slot), vertex
+                ends = [self._topology.indices.item(slot)], [vertex]
                 payload = late.payload if record == "all" else b""
-                self.fates.append([*ends, late.sent_round, "dropped", cause, payload])
+                self.fates.append([*ends, late.sent_round, "dropped", cause, [payload]])
 
     def lose_in_flight(self, host: int) -> None:
         """Delayed messages that a host held die with it."""

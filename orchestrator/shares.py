@@ -52,6 +52,7 @@ class Dealer:
             labels=self._labels[vertices],
             keys=self.keys[vertices],
             offsets=np.concatenate([[0], np.cumsum(topology.degrees[vertices])]),
+            owners=np.repeat(np.arange(len(vertices), dtype=np.int32), topology.degrees[vertices]),
             neighbors=neighbors,
             neighbor_labels=self._labels[neighbors],
             neighbor_keys=self.keys[neighbors],

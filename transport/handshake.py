@@ -16,6 +16,7 @@ import struct
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import blake2b  # as a MAC; OpenSSL's HMAC would cost each host 0.4 MB
 from selectors import EVENT_READ, EVENT_WRITE
 from typing import Any, TypeVar
 
@@ -38,7 +39,7 @@ class Credentials:
 
     def hello(self, name: Name) -> bytes:
         packed = _NAME.pack(*name)
-        return packed + hmac.digest(self.secret, packed, "sha256")
+        return packed + blake2b(packed, key=self.secret, digest_size=32).digest()
 
     def encrypted(self, sock: socket.socket, accepting: bool) -> ssl.SSLSocket:
         if self.tls is None:

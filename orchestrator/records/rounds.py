@@ -69,7 +69,7 @@ class Fates(NamedTuple):
 def pack_fates(batches: list[list[Any]]) -> bytes:
     """The same bytes wherever the vertices ran.
 
-    A batch is one `Fate`, or has lists of senders, receivers and payloads that share the rest.
+    A batch is like a `Fate`, with lists of senders, receivers and payloads that share the rest.
     One host decides all about one message, so a stable sort keeps its fates in their order.
     """
     senders: list[int] = []
@@ -79,8 +79,6 @@ def pack_fates(batches: list[list[Any]]) -> bytes:
     kind_of: list[int] = []
     kinds = sorted({(fate, cause) for _, _, _, fate, cause, _ in batches})
     for sender, receiver, sent_round, fate, cause, payload in batches:
-        if type(sender) is int:
-            sender, receiver, payload = [sender], [receiver], [payload]
         senders += sender
         receivers += receiver
         payloads += payload
