@@ -4,6 +4,8 @@ import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 
+ALL_REAPED = b"all hosts are reaped"  # a supervisor's last word
+
 
 @dataclass
 class Brief:

@@ -1,6 +1,7 @@
 """Randomness that several vertices derive alike, and the count of each edge's coin flips."""
 
 import zlib
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +36,10 @@ class Coins:
             "uinteger": 0,
         }
         return self._generator.random(size)
+
+    def rewind(self, callers: Iterable[Any]) -> None:
+        for caller in callers:
+            self._calls.pop(caller, None)
 
     def count(self, slot: int, round: int, verdicts: Any) -> None:
         tally = self._flipped.setdefault(slot, [slot, 0, 0, 0])

@@ -8,7 +8,7 @@ from vicinal.nodes.protocol import REPORT, Command, Gone, Release, Report
 from vicinal.transport.channel import Channel
 from vicinal.transport.codec import encode
 
-_PLAIN_RELEASE = Release()
+PLAIN_RELEASE = Release()
 
 
 class Control:
@@ -18,19 +18,16 @@ class Control:
         self.fileno = channel.fileno
         self._channel = channel
 
-    def report(self, report: Report) -> None:
-        self._channel.send(encode([REPORT, report]) if report else b"")
+    def report(self, report: Report) -> Command:
+        """Gives the next command."""
+        payload = self._channel.ask(encode([REPORT, report]) if report else b"")
+        return self._command(payload) if payload else PLAIN_RELEASE
 
     def aside(self, kind: int, *body: Any) -> None:
         self._channel.send(encode([kind, list(body)]))
 
-    def next_command(self) -> Command:
-        while payload := self._channel.receive():
-            command: Command = pickle.loads(payload)
-            if not isinstance(command, Gone):
-                return command
-            self._note(command)
-        return _PLAIN_RELEASE
+    def first_command(self) -> Command:
+        return self._command(self._channel.receive())
 
     def attend(self, readable: bool) -> None:
         """While a command is being carried out, only a death or the end of the run can come."""
@@ -39,6 +36,15 @@ class Control:
             if not isinstance(command, Gone):
                 raise EOFError
             self._note(command)
+
+    def _command(self, payload: bytes) -> Command:
+        while payload:
+            command: Command = pickle.loads(payload)
+            if not isinstance(command, Gone):
+                return command
+            self._note(command)
+            payload = self._channel.receive()
+        return PLAIN_RELEASE
 
     def _note(self, notice: Gone) -> None:
         self.gone.add(notice.host)

@@ -6,6 +6,7 @@ through the barrier and goes straight on, which spares a lone vertex every trip 
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from math import inf
 from typing import Any
 
 import outcome
@@ -23,8 +24,6 @@ from vicinal.transport.codec import Unsendable, decode, encoder
 
 current_node: ContextVar[Node | None] = ContextVar("current_node", default=None)
 
-_ROUNDS_BETWEEN_CHECKPOINTS = 32
-
 
 class RunOver(BaseException):
     """Unwinds the programs that wanted another round."""
@@ -35,7 +34,7 @@ class _NoMoreMail:
         raise RunOver
 
 
-class _GoOn(outcome.Value[None]):
+class _GoOn(outcome.Value[None]):  # type: ignore[misc]  # final only to type checkers
     """A wake-up that can be used again: making one per vertex costs a tenth of a round."""
 
     def unwrap(self) -> None:
@@ -79,6 +78,7 @@ class Crew:
 
         self.live: dict[int, Node] = {}
         self.running = 0  # live vertices that have not reached the barrier
+        self.cancelled: set[int] = set()  # vertices that parked inside a cancelled scope
         self.halted: list[Node] = []
         self.on_crash: dict[Node, list[Callable[[], object]]] = {}
         self.unwound = trio.Event()
@@ -98,7 +98,7 @@ class Crew:
         self._fail = fail
         self._leader: Node | None = None
         self._tracker: _MarkEveryStep | None = None
-        self._over = False
+        self._over = self._interrupted = False
 
     def start(self, positions: Iterable[int]) -> None:
         share = self.share
@@ -122,12 +122,25 @@ class Crew:
         """These vertices stay parked for good, so nothing more of their programs runs."""
         nodes = [self.live.pop(position) for position in positions]
         self.halted += nodes
-        self.sleeping = [position for position in self.sleeping if position in self.live]
+        self.forget(nodes)
         for node in nodes:
-            self.outbox[node._slots] = [b""] * len(node.neighbors)
             for release in self.on_crash.pop(node, ()):
                 release()
+            for nursery in node._root.child_nurseries if node._root else ():
+                nursery.cancel_scope.cancel()  # a task cannot be frozen, so its helpers are ended
         return nodes
+
+    def forget(self, dead: list[Node]) -> None:
+        """Undo what they did in this round, as the death of a process would."""
+        self.sleeping = [position for position in self.sleeping if position in self.live]
+        self.unicasting = [position for position in self.unicasting if position in self.live]
+        for node in dead:
+            self.cancelled.discard(node._position)
+            self.outbox[node._slots] = [b""] * len(node.neighbors)
+            self.coins.rewind(range(node._slots.start, node._slots.stop))
+
+    def is_live(self, node: Node) -> bool:
+        return self.live.get(node._position) is node
 
     def late_for_barrier(self) -> list[Node]:
         """The vertices that have not parked, the running one first."""
@@ -164,14 +177,16 @@ class Crew:
             return False
         task = node._parked
         assert task
-        if (
-            task is not node._root
-            or task.child_nurseries
-            or not self.round % _ROUNDS_BETWEEN_CHECKPOINTS
-        ):  # let the vertex's own tasks and deadlines have their turn
+        if (deadline := trio.current_effective_deadline()) == -inf:
+            self.cancelled.add(node._position)
+        if deadline < inf or task is not node._root or task.child_nurseries:
+            # Only trio's loop runs the vertex's own tasks, and notices its deadlines.
             await trio.lowlevel.cancel_shielded_checkpoint()
-            node._maybe_cancelled = True
         return True
+
+    async def raise_if_cancelled(self, node: Node) -> None:
+        self.cancelled.remove(node._position)
+        await trio.lowlevel.checkpoint_if_cancelled()
 
     def second_exchange(self) -> BaseException:
         if self._over:
@@ -181,7 +196,7 @@ class Crew:
         )
 
     def emit(self, node: Node, values: dict[str, Any]) -> None:
-        if self.live.get(node._position) is node:
+        if self.is_live(node):
             self.events.append([node.index, self.round, self.encode(values)])
 
     def _wake(self, nodes: Any, mail: Mail | _NoMoreMail) -> None:
@@ -201,9 +216,14 @@ class Crew:
         self.enter(position)
         program, params = self._job[self.share.programs.get(position, 0)]
         try:
+            if self._interrupted:
+                raise RunOver
             result = await program(node, **own_copy(params))
             if not self._over:
                 self.results[position] = self._encode_result(result)
+        except RunOver:
+            if not self._over:  # thrown in from outside, so no other vertex may go on either
+                self._interrupted, self.mail = True, _NoMoreMail()
         except BaseException as error:
             if not self._over:
                 self._fail(node, error)

@@ -33,6 +33,7 @@ def sizes_of(payloads: Sequence[bytes]) -> Numbers:
 class Judge:
     def __init__(self, share: Share, ledger: Ledger, record: Record) -> None:
         self.rules: list[HostRule] = []
+        self.busy = False  # whether `has_work` is worth asking
         self.returned = np.zeros(len(share.vertices), bool)
         self.late: defaultdict[int, list[Late]] = defaultdict(list)  # by the round it is due
         self.fates: list[list[Any]] = []
@@ -50,12 +51,15 @@ class Judge:
         share = self._share
         masks = {cause: np.isin(share.neighbors, vertices) for cause, vertices in down.items()}
         self._to_crashed = {cause: mask for cause, mask in masks.items() if mask.any()}
+        self.busy = True
         self._void[:] = False
         for cause, vertices in down.items():
             self._void |= masks[cause] | np.isin(share.vertices, vertices)[share.owners]
 
     def has_work(self, round: int) -> bool:
-        return bool(self._to_crashed or self.late or any(rule.active(round) for rule in self.rules))
+        acting = any(rule.active(round) for rule in self.rules)
+        self.busy = bool(self._to_crashed or self.late or self.rules)
+        return bool(self._to_crashed or self.late or acting)
 
     def asleep(self, round: int, sleeping: list[int]) -> Mask:
         """The vertices whose radio is off, by choice or by a fault."""
@@ -74,6 +78,7 @@ class Judge:
         return [message for message in waiting if leaving[message.slot]]
 
     def expect(self, messages: list[Late]) -> None:
+        self.busy = True
         for message in messages:
             self.late[message.due].append(message)
 

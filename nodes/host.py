@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import trio
 
 from vicinal.nodes import protocol
-from vicinal.nodes.control import Control
+from vicinal.nodes.control import PLAIN_RELEASE, Control
 from vicinal.nodes.crew import Crew
 from vicinal.nodes.explanations import explain
 from vicinal.nodes.fates import TamperFailed
 from vicinal.nodes.marker import Marker
 from vicinal.nodes.node import Node
-from vicinal.nodes.protocol import FAILURE, FATES, Job, Release, Report, Setup
+from vicinal.nodes.protocol import FAILURE, Job, Release, Report, Setup
 from vicinal.nodes.rounds import Rounds
 from vicinal.transport.codec import Unsendable
 from vicinal.transport.handshake import Credentials
@@ -28,6 +28,7 @@ class Site:
     marker: Marker
     interface: str = "127.0.0.1"
     tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None
+    due: bool = False  # whether `before_report` has anything to do
     before_report: Callable[[], None] = lambda: None
     after_start: Callable[[], None] = lambda: None
     before_death: Callable[[], None] = lambda: None
@@ -47,7 +48,7 @@ class Host:
 
     async def serve(self) -> None:
         try:
-            setup = self._control.next_command()
+            setup = self._control.first_command()
         except EOFError:
             return
         assert isinstance(setup, Setup)
@@ -82,30 +83,45 @@ class Host:
             pass  # the next report finds that out too
 
     def _turn(self) -> None:
-        """With every vertex parked: report and obey, until some vertex has to run."""
-        crew = self.crew
+        """With every vertex parked: report and obey, until some vertex has to run.
+
+        A process per vertex comes here with cold caches, so a plain round calls little.
+        """
+        crew, rounds = self.crew, self._rounds
         try:
             while not crew.running:
                 if not self._hold:
-                    self._rounds.send_early()
-                self._send_report()
-                command = self._control.next_command()
-                if type(command) is Release:
-                    self._release(command)
-                else:
+                    rounds.send_early()
+                if (
+                    crew.events
+                    or crew.results
+                    or self._failed
+                    or self._checkpoint
+                    or self._site.due
+                ):
+                    self._write_report()
+                report, self._report = self._report, {}
+                command = self._control.report(report)
+                if type(command) is not Release:
                     self._obey(command)
+                    continue
+                self._hold = command.hold
+                if command is not PLAIN_RELEASE or crew.inputs:
+                    self._take_news(command)
+                crew.begin_round(rounds.deliver(self._report))
             return
         except EOFError:
             pass
         except TamperFailed as failure:
             name, slot = failure.args
             receiver = crew.share.vertices.item(crew.share.owners[slot])
-            self._tell_failure(receiver, failure.__cause__ or failure, f"the fault {name} ")
+            where = f"on a message that it was sent in round {crew.round}, the fault {name} "
+            self._tell_failure(receiver, failure.__cause__ or failure, where)
         except BaseException as error:
             self._tell_failure(None, error, "its host ")
         crew.unwind(crew.live.values())
 
-    def _send_report(self) -> None:
+    def _write_report(self) -> None:
         crew, report = self.crew, self._report
         self._site.before_report()
         if crew.events:
@@ -116,17 +132,15 @@ class Host:
             report["returned"] = [crew.share.vertices[positions], list(crew.results.values())]
             crew.results = {}
         if self._failed:
+            crew.forget(self._failed)
             self._keep_remains(self._failed)
             self._failed = []
         if self._checkpoint:
             self._keep_stores(list(crew.live.values()), strict=False)
             self._collect()
-        self._control.report(report)
-        self._report = {}
 
-    def _release(self, release: Release) -> None:
+    def _take_news(self, release: Release) -> None:
         crew, rounds = self.crew, self._rounds
-        self._hold = release.hold
         if release.rules is not None:
             rounds.set_rules(release.rules)
         if release.down is not None:
@@ -135,10 +149,6 @@ class Host:
             crew.inputs = dict.fromkeys(crew.live if release.broadcast else (), release.broadcast)
             for position in crew.share.positions(list(release.inputs)):
                 crew.inputs[position] = release.inputs[crew.share.vertices.item(position)]
-        mail = rounds.deliver(self._report)
-        if fates := self._report.pop("fates", None):  # now, since one may be fatal to its reader
-            self._control.aside(FATES, {"fates": fates, "traffic": self._report.pop("traffic")})
-        crew.begin_round(mail)
 
     def _obey(self, command: protocol.Command) -> None:
         crew, share = self.crew, self.crew.share

@@ -5,14 +5,13 @@ from itertools import compress
 from typing import Any
 
 from vicinal.nodes.protocol import Late
-from vicinal.transport.codec import decode, decode_joined, encode
+from vicinal.transport.codec import SentAsDict, decode, decode_joined, encode
 
 _SMALL = 256  # bytes per message, on average
-_FEW = 16  # messages: for fewer, setting up to decode them together costs more than it saves
 _NONE = encode(None)
 
 
-class Inbox(dict[Any, Any]):
+class Inbox(SentAsDict):
     """Sender → message, in neighbour order. If several came from one sender, the last sent."""
 
     __slots__ = ("_all", "_round")
@@ -53,7 +52,7 @@ class Mail:
         self._values: list[Any] | _DecodedOnUse
         complete = all(payloads)
         self._complete = complete and not extra
-        if len(payloads) < _FEW or size > _SMALL * len(payloads):
+        if size > _SMALL * len(payloads):
             self._values = _DecodedOnUse(payloads)
         else:
             self._values = decode_joined(payloads if complete else [p or _NONE for p in payloads])

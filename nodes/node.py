@@ -10,7 +10,6 @@ import numpy as np
 from trio.lowlevel import (
     Abort,
     Task,
-    checkpoint_if_cancelled,
     current_task,
     wait_task_rescheduled,
 )
@@ -41,7 +40,6 @@ class Node:
     __slots__ = (
         "__dict__",
         "_crew",
-        "_maybe_cancelled",
         "_parked",
         "_position",
         "_root",
@@ -73,7 +71,6 @@ class Node:
         self._slots = slots
         self._root: Task | None = None
         self._parked: Task | None = None
-        self._maybe_cancelled = False
 
     def __repr__(self) -> str:
         return f"<Node {self.id!r} in round {self.round}>"
@@ -86,9 +83,8 @@ class Node:
         `message` goes to every neighbour, and `to={u: message}` to some. With neither, only listen.
         """
         crew = self._crew
-        if self._maybe_cancelled:
-            self._maybe_cancelled = False
-            await checkpoint_if_cancelled()
+        if self._position in crew.cancelled:
+            await crew.raise_if_cancelled(self)
         if self._parked:
             raise crew.second_exchange()
         if to is not None:
@@ -115,6 +111,8 @@ class Node:
             raise ValueError(f"cannot sleep for {rounds} rounds")
         told: list[bytes] = []
         for _ in range(rounds):
+            if self._position in self._crew.cancelled:
+                await self._crew.raise_if_cancelled(self)
             self._crew.sleeping.append(self._position)
             await self.exchange()
             told += self._crew.inputs.get(self._position, ())
@@ -180,7 +178,8 @@ class Node:
     def flip(self, neighbor: Any, p: Any) -> Any:
         """Booleans shaped like `p`, true with those chances, from the edge's shared coins."""
         verdicts = self.coin(neighbor, np.shape(p) or None) < p
-        self._crew.coins.count(self._slot(neighbor), self.round, verdicts)
+        if self._crew.is_live(self):
+            self._crew.coins.count(self._slot(neighbor), self.round, verdicts)
         return verdicts
 
     def shared(self, size: Size = None) -> Any:
@@ -228,5 +227,5 @@ class Node:
 
     def _defer_cancellation(self, raise_cancel: object) -> Abort:
         """A round that has begun cannot be taken back, so the next exchange raises instead."""
-        self._maybe_cancelled = True
+        self._crew.cancelled.add(self._position)
         return Abort.FAILED

@@ -24,6 +24,7 @@ Program = Callable[..., Any]
 Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its arguments
 Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
 
+MESSAGE_LIMIT = 64 << 20
 REPORT, OUTPUT, FAILURE, FATES, MEASURED = range(5)
 
 
@@ -54,12 +55,12 @@ class Share:
     peers: Numbers  # the host of each neighbour
     dials: Numbers  # whether this end opens the edge's connection
     secrets: Keys  # each edge's secret, dealt to its two ends
-    delivery: Numbers | None
+    delivery: Numbers | None = None
     # These are sparse, and keyed by the vertex's position in `vertices`.
-    attrs: dict[int, dict[str, Any]]
-    edge_attrs: dict[int, dict[str, Any]]  # keyed by slot
-    programs: dict[int, int]  # position in the job; 0 if absent
-    readings: dict[int, dict[int, Any]]
+    attrs: dict[int, dict[str, Any]] = field(default_factory=dict)
+    edge_attrs: dict[int, dict[str, Any]] = field(default_factory=dict)  # by slot
+    programs: dict[int, int] = field(default_factory=dict)  # position in the job; 0 if absent
+    readings: dict[int, dict[int, Any]] = field(default_factory=dict)
 
     def positions(self, vertices: Any) -> list[int]:
         """The positions of those of `vertices` that live here."""
@@ -71,10 +72,10 @@ class Settings:
     seed: int
     secret: bytes
     links: str
-    message_limit: int
-    record: Record
-    energy: Energy | None
-    checkpoint: bool  # report counters and stores every round, since a death must lose nothing
+    message_limit: int = MESSAGE_LIMIT
+    record: Record = "none"
+    energy: Energy | None = None
+    checkpoint: bool = False  # report counters and stores every round, so a death loses nothing
 
 
 @dataclass

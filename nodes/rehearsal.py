@@ -7,7 +7,6 @@ stay shared; done in each host, they would be copied, at a cost in memory and in
 import os
 import pickle
 import socket
-from collections.abc import Iterator
 
 import numpy as np
 import trio
@@ -18,7 +17,6 @@ from vicinal.nodes.host import Host, Site
 from vicinal.nodes.marker import Markers
 from vicinal.nodes.node import Node
 from vicinal.transport.channel import Channel
-from vicinal.transport.codec import decode
 
 _TIMES = 8  # CPython 3.11 specialises a function at its eighth call
 
@@ -28,28 +26,41 @@ async def _program(node: Node) -> None:
         await node.exchange(node.id)
 
 
-def _commands(orchestrator: Channel) -> Iterator[protocol.Command]:
+def _setup() -> protocol.Setup:
     pair = np.arange(2)
     keys, other = pair.astype(np.uint64), pair[::-1].copy()
     share = protocol.Share(
-        *(0, 2, 1, pair, pair, keys, np.arange(3), pair),
-        *(other, other, keys, 0 * pair, pair == 0, keys, None),
-        *({}, {}, {}, {}),
+        host=0,
+        n=2,
+        max_degree=1,
+        vertices=pair,
+        labels=pair,
+        keys=keys,
+        offsets=np.arange(3),
+        owners=pair,
+        neighbors=other,
+        neighbor_labels=other,
+        neighbor_keys=keys,
+        peers=0 * pair,
+        dials=pair == 0,
+        secrets=keys,
     )
-    yield protocol.Setup(share, protocol.Settings(0, os.urandom(32), "edge", 99, "none", None, False))
-    yield protocol.Connect({0: decode(orchestrator.receive())[1]["address"]})
-    yield from (protocol.Start(), protocol.Release(), protocol.Release(), protocol.Stop())
+    return protocol.Setup(share, protocol.Settings(seed=0, secret=os.urandom(32), links="edge"))
 
 
 class _Scripted(Control):
+    """Plays the orchestrator too: each command is in the socket before the host asks for it."""
+
     def __init__(self, host: Channel, orchestrator: Channel) -> None:
         super().__init__(host)
-        self._orchestrator = orchestrator
-        self._script = _commands(orchestrator)
+        self._send = lambda command: orchestrator.send(pickle.dumps(command, protocol=5))
+        self._send(_setup())
+        self._script = [protocol.Stop(), protocol.Release(), protocol.Release(), protocol.Start()]
 
-    def next_command(self) -> protocol.Command:
-        self._orchestrator.send(pickle.dumps(next(self._script), protocol=5))
-        return super().next_command()
+    def report(self, report: protocol.Report) -> protocol.Command:
+        address = report.get("address")
+        self._send(protocol.Connect({0: address}) if address else self._script.pop())
+        return super().report(report)
 
 
 def rehearse() -> None:

@@ -1,6 +1,7 @@
 """One round at one host: from its vertices' outbox, over the links, to their mail."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from vicinal.nodes.crew import Crew
 from vicinal.nodes.fates import Judge, sizes_of
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.ledger import Ledger
-from vicinal.nodes.protocol import Connect, Report, Rule, Settings
+from vicinal.nodes.protocol import FATES, Connect, Report, Rule, Settings
 from vicinal.nodes.rules import HostRule
 from vicinal.nodes.wire import Wire
 from vicinal.transport.handshake import Address
@@ -42,6 +43,8 @@ class Rounds:
         self._addresses: dict[int, Address] = {}
         self._rules: dict[tuple[str, int], HostRule] = {}
         self._sent = False
+        self._batched = settings.links == "trunk"
+        self._vertices = len(share.vertices)
 
     def connect(self, command: Connect) -> None:
         self._addresses |= command.addresses
@@ -59,26 +62,29 @@ class Rounds:
             for rule in rules
         }
         self.judge.rules = [rule for rule in self._rules.values() if rule.fault.seen]
+        self.judge.busy = True
         self._wire.rules = [rule for rule in self._rules.values() if not rule.fault.seen]
 
     def send_early(self) -> None:
         """Send before the barrier, so that the frames are there when it opens."""
         if not self._sent and not self._wire.rules:
-            self.mesh.send(self._routes.outgoing(self._crew.outbox))
+            outbox = self._crew.outbox
+            self.mesh.send(self._routes.outgoing(outbox) if self._batched else outbox)
             self._sent = True
 
     def deliver(self, report: Report) -> Mail:
-        crew = self._crew
-        self.send_early()
+        crew, judge = self._crew, self.judge
         if not self._sent:
-            self._wire.send(crew.round, self._routes.outgoing(crew.outbox))
+            send = partial(self._wire.send, crew.round) if self._wire.rules else self.mesh.send
+            send(self._routes.outgoing(crew.outbox))
         self._sent = False
-        incoming = self._routes.incoming(crew.outbox, self.mesh.receive())
+        received = self.mesh.receive()
+        incoming = self._routes.incoming(crew.outbox, received) if self._batched else received
         if self.mesh.broken:
             report["broken"] = list(self.mesh.broken)
             self.mesh.broken.clear()
-        anyone_deaf = crew.sleeping or len(crew.live) < len(crew.share.vertices)
-        if self._always_judge or anyone_deaf or self.judge.has_work(crew.round):
+        anyone_deaf = crew.sleeping or len(crew.live) < self._vertices
+        if self._always_judge or anyone_deaf or (judge.busy and judge.has_work(crew.round)):
             return self._judged(incoming, report)
         size = self.ledger.all_delivered(incoming)
         if self._record != "none":
@@ -88,9 +94,11 @@ class Rounds:
     def _judged(self, incoming: Sequence[bytes], report: Report) -> Mail:
         crew, judge = self._crew, self.judge
         mail = judge.decide(crew.round, crew.outbox, incoming, crew.sleeping)
-        if self._record != "none":
+        if judge.fates:  # sent now, since a message may be fatal to its reader
+            self._control.aside(FATES, {"fates": judge.fates, "traffic": judge.traffic})
+            judge.fates = []
+        elif self._record != "none":
             report["traffic"] = judge.traffic
-            report["fates"], judge.fates = judge.fates, []
         if drained := self._pay():
             report["drained"] = drained
         return mail

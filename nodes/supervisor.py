@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from vicinal.nodes.brief import Brief
+from vicinal.nodes.brief import ALL_REAPED, Brief
 from vicinal.nodes.host import Site
 from vicinal.nodes.marker import Markers
 from vicinal.nodes.worker import WHERE_ARE_YOU, Worker, answer_probes
@@ -41,7 +41,7 @@ def _numpy_global_state() -> memoryview:
     Calling `np.random.seed` there instead would copy a quarter of a megabyte of shared pages.
     """
     generator = np.random.MT19937()
-    np.random.set_bit_generator(generator)
+    np.random.mtrand.set_bit_generator(generator)
     words = (ctypes.c_char * _MERSENNE_BYTES).from_address(generator.ctypes.state_address)
     return memoryview(words).cast("B")
 
@@ -67,6 +67,8 @@ class Supervisor:
             self.signal(list(self._pids), signal.SIGKILL)
             for pid in self._pids.values():
                 os.waitpid(pid, 0)
+            with suppress(EOFError):
+                self._channel.send(ALL_REAPED)
             os._exit(0)
 
     def spawn(self, hosts: list[int]) -> list[int] | str:
@@ -118,6 +120,9 @@ class Supervisor:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < brief.open_files:
             resource.setrlimit(resource.RLIMIT_NOFILE, (brief.open_files, hard))
+        if sys.platform == "linux" and brief.hosts > (os.cpu_count() or 1):
+            with suppress(OSError):  # a host that is released then waits for its turn on a core
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         answer_probes()
         faulthandler.enable()
         try:

@@ -34,13 +34,17 @@ class _Output(io.TextIOBase):
 
     encoding = "utf-8"
 
-    def __init__(self, control: Control, stream: str) -> None:
+    def __init__(self, control: Control, site: Site, stream: str) -> None:
+        self._site = site
         self._control = control
         self._stream = stream
         self.unfinished: dict[int | None, str] = {}
 
     def write(self, text: str) -> int:
-        vertex = _current_vertex()
+        node = current_node.get()
+        if node and not node._crew.is_live(node):
+            return len(text)
+        vertex = node.index if node else None
         lines, newline, rest = (self.unfinished.pop(vertex, "") + text).rpartition("\n")
         if newline:
             self._send(vertex, lines)
@@ -48,11 +52,16 @@ class _Output(io.TextIOBase):
             self._send(vertex, rest)
         elif rest:
             self.unfinished[vertex] = rest
+            self._site.due = True
         return len(text)
 
     def flush(self) -> None:
         while self.unfinished:
             self._send(*self.unfinished.popitem())
+
+    @property
+    def buffer(self) -> Any:
+        return getattr(sys.__stderr__, "buffer", None)
 
     def fileno(self) -> int:
         return 2
@@ -67,9 +76,12 @@ class _Output(io.TextIOBase):
 
 def answer_probes() -> None:
     """Set once, before the forks, since setting a handler in each host copies many pages."""
-    signal.signal(
-        WHERE_ARE_YOU, lambda _, frame: Worker.current and Worker.current.say_where(frame)
-    )
+
+    def answer(number: int, frame: FrameType | None) -> None:
+        if Worker.current:
+            Worker.current.say_where(frame)
+
+    signal.signal(WHERE_ARE_YOU, answer)
 
 
 class Worker:
@@ -77,9 +89,9 @@ class Worker:
 
     def __init__(self, job: Job, sock: socket.socket, site: Site, measure: Callable[[], Any]):
         self._control = Control(Channel(sock))
-        self._outputs = _Output(self._control, "stdout"), _Output(self._control, "stderr")
+        self._outputs = [_Output(self._control, site, stream) for stream in ("stdout", "stderr")]
         self._host = Host(job, self._control, site)
-        self._marker = site.marker
+        self._site = site
         self._measure = measure
         self._starting = False
         site.before_report = self._before_report
@@ -103,9 +115,10 @@ class Worker:
         self._leave()
 
     def _after_start(self) -> None:
-        self._starting = True
+        self._starting = self._site.due = True
 
     def _before_report(self) -> None:
+        self._site.due = False
         for output in self._outputs:
             if output.unfinished:
                 output.flush()
@@ -135,18 +148,13 @@ class Worker:
         elif late and late[0]._root:
             stack = format_stack(traceback.StackSummary.extract(late[0]._root.iter_await_frames()))
         text = stack.encode(errors="replace")[-MOST_NOTE_TEXT:].decode(errors="ignore")
-        self._marker.write_note([[node._position for node in late[:_MOST_NAMED]], text])
+        self._site.marker.write_note([[node._position for node in late[:_MOST_NAMED]], text])
 
     def _on_warning(self, *warning: Any, **more: Any) -> None:
         message, _, file, line, *_ = warning
-        vertex = _current_vertex()
-        if vertex is not None and str(message).startswith("coroutine 'Node."):
+        node = current_node.get()
+        if node and str(message).startswith("coroutine 'Node."):
             where = f'  File "{file}", line {line}'
-            self._control.aside(FAILURE, vertex, FORGOT_AWAIT, where, False)
+            self._control.aside(FAILURE, node.index, FORGOT_AWAIT, where, False)
         else:
             self._show_warning(*warning, **more)
-
-
-def _current_vertex() -> int | None:
-    node = current_node.get()
-    return node.index if node else None

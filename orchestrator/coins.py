@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from vicinal.topologies.graph import Label, Topology
 
 
@@ -24,6 +26,7 @@ class EdgeCoins(dict[tuple[Label, Label], Flips]):
 
 class CoinTally:
     def __init__(self, topology: Topology) -> None:
+        self.returned_in = np.full(topology.n, -1)  # the round, for each vertex
         self._topology = topology
         self._ends: dict[int, tuple[int, ...]] = {}  # by slot: flips, passes, checksum
 
@@ -36,8 +39,12 @@ class CoinTally:
         return EdgeCoins((edge, Flips(*max(a, b)[:2])) for edge, a, b in self._both_ends())
 
     def disagreement(self) -> tuple[Label, str] | None:
+        """An end that outlives the other cannot know that it flips alone, so it is let off."""
+        number = self._topology.number
         for (u, v), a, b in self._both_ends():
-            if a != b:
+            if a != b and (
+                a[0] == b[0] or self.returned_in[number(u)] == self.returned_in[number(v)]
+            ):
                 return u, (
                     f"the ends of edge ({u!r}, {v!r}) disagree on their shared coins: {u!r} saw "
                     f"{a[1]:,} of {a[0]:,} flips pass, and {v!r} saw {b[1]:,} of {b[0]:,}"

@@ -28,9 +28,8 @@ class Conductor:
         self._broadcast: list[bytes] = []
 
     def launch(self) -> None:
-        hosts = list(range(self._placement.hosts))
-        self._fleet.open(hosts)
-        self._fleet.command(hosts, protocol.Start())
+        self._fleet.open(list(range(self._placement.hosts)))
+        self._fleet.start_programs()
 
     def release(self, hold: bool) -> None:
         """Run one round. `hold` says that the caller may restart a vertex at the next barrier."""

@@ -11,7 +11,7 @@ class Exit(NamedTuple):
 
 class Deployment(Protocol):
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
-        """Start these hosts, and give a blocking control socket to each."""
+        """Start these hosts, and give a control socket to each."""
 
     def pid(self, host: int) -> int: ...
 

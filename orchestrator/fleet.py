@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from vicinal.nodes import measuring, protocol
-from vicinal.nodes.protocol import FATES, MEASURED, OUTPUT, Command, Report, Settings
+from vicinal.nodes.protocol import FATES, MEASURED, OUTPUT, Report, Settings
 from vicinal.orchestrator.barrier import Barrier
 from vicinal.orchestrator.deployment import Deployment
 from vicinal.orchestrator.failures import Diagnosis, Failure
@@ -62,11 +62,11 @@ class Fleet:
 
     @property
     def alive(self) -> Mapping[int, Any]:
-        return self._barrier.channels
+        return self._barrier.sockets
 
     def open(self, hosts: list[int]) -> None:
         """Start these hosts, and connect them to each other and to the living ones."""
-        self._barrier.add(hosts, self._launch_timeout)
+        self._barrier.add(hosts)
         self.ask(((host, self._setup(host)) for host in hosts), self._launch_timeout)
         new, peers = set(hosts), self._placement.peers
         involved = new.union(*(peers[host] for host in hosts)) & self.alive.keys()
@@ -79,9 +79,10 @@ class Fleet:
             commands.append((host, pickle.dumps(connect)))
         self.ask(commands, self._launch_timeout)
 
-    def command(self, hosts: Iterable[int], command: Command, launching: bool = False) -> None:
-        payload = pickle.dumps(command)
-        self.ask([(host, payload) for host in hosts], self._launch_timeout if launching else None)
+    def start_programs(self) -> None:
+        start = pickle.dumps(protocol.Start())
+        spawning = self._placement.topology.n / 10_000  # seconds that are not the programs' fault
+        self.ask([(host, start) for host in self.alive], self._timeout + spawning)
 
     def ask(
         self,
@@ -92,7 +93,9 @@ class Fleet:
         timeout = timeout or self._timeout
         self._late = self._barrier.ask(commands, timeout, stalls)
         if self._late and not self._fatal:
-            self._fatal.append(self._diagnosis.late(self._late, self.round, timeout))
+            self._fatal.append(
+                self._diagnosis.late(self._late, self.round, round(timeout, 1) or timeout)
+            )
         self._conclude()
 
     def notice_deaths(self) -> None:
@@ -136,13 +139,13 @@ class Fleet:
             self._addresses[host] = report["address"]
         self.drained += report.get("drained", ())
         self._broken += [(host, peer) for peer in report.get("broken", ())]
-        self.gathering.absorb(host, report)
+        self.gathering.absorb(host, report, self.round)
 
     def on_aside(self, host: int, kind: int, body: list[Any]) -> None:
         if kind == OUTPUT:
             self.gathering.print(*body)
         elif kind == FATES:
-            self.gathering.absorb(host, *body)
+            self.gathering.absorb(host, body[0], self.round)
         elif kind == MEASURED:
             measuring.absorb(*body)
         else:

@@ -15,7 +15,7 @@ from typing import Any
 from vicinal.errors import InputError
 from vicinal.plain import plain
 from vicinal.topologies.graph import Topology
-from vicinal.transport.codec import Undecodable, Unsendable, decode, encode
+from vicinal.transport.codec import Unsendable, decode, encode
 
 FORMAT = "vicinal-run"
 VERSION = 1
@@ -114,16 +114,13 @@ def write_value(file: Path, value: Any) -> None:
 
 
 def read_value(file: Path) -> Any:
-    """A file that holds one value in the codec's msgpack, with or without a checksum."""
+    """What `write_value` wrote."""
     with reading(file):
         data = file.read_bytes()
         value, checksum = data[:-_CHECKSUM_BYTES], data[-_CHECKSUM_BYTES:]
-        if checksum == _checksum(value):
-            return decode(value)
-        try:
-            return decode(data)
-        except Undecodable:
-            raise ValueError("it is cut short, or its checksum is wrong") from None
+        if checksum != _checksum(value):
+            raise ValueError("it is cut short, or its checksum is wrong")
+        return decode(value)
 
 
 def save_topology(folder: Path, topology: Topology) -> None:

@@ -36,7 +36,7 @@ class Gathering:
         self._emitted: list[list[Any]] = []
         self._in_flight: defaultdict[int, list[int]] = defaultdict(list)  # slots, by host
 
-    def absorb(self, host: int, report: Report) -> None:
+    def absorb(self, host: int, report: Report, round: int) -> None:
         slots, roster = self._placement.slots[host], self._roster
         self._emitted += report.get("events", ())
         self.fates += report.get("fates", ())
@@ -44,6 +44,7 @@ class Gathering:
             self.traffic = [a + b for a, b in zip(self.traffic, report["traffic"], strict=True)]
         if "returned" in report:
             vertices, payloads = report["returned"]
+            self.coins.returned_in[vertices] = round
             roster.results.update(zip(vertices.tolist(), decode_joined(payloads), strict=True))
         roster.stores |= report.get("stores", {})
         for late in map(Late._make, report.get("late", ())):

@@ -148,12 +148,14 @@ class Network:
         """Run so many rounds, or fewer if all vertices return or the run's `rounds` are up."""
         if not hasattr(rounds, "__index__") or rounds < 0:
             raise InputError(f"step takes a number of rounds, got {rounds!r}")
+        self._require_open()
         everyone, results = self.topology.n, self._fleet.roster.results
         self._advance(self.round + operator.index(rounds), lambda: len(results) == everyone)
 
     def finish(self) -> Run:
         """Run to the end, and take the network down."""
         if self._run is None:
+            self._require_open()
             self._advance(math.inf, lambda: self._fleet.roster.done)
         return self.stop()
 

@@ -1,14 +1,17 @@
 """The options of a run, checked before anything starts."""
 
+import inspect
 import numbers
 import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from importlib.util import find_spec
 from typing import Any
 
 from vicinal.errors import InputError, unknown
 from vicinal.nodes.energy import Energy
+from vicinal.nodes.protocol import MESSAGE_LIMIT
 
 LARGEST_MESSAGE = 2**31 - 1
 _CHOICES = {
@@ -38,7 +41,7 @@ class Options:
     radio: Any = None
     energy: Any = None
     readings: Any = None
-    max_message_bytes: int = 64 << 20
+    max_message_bytes: int = MESSAGE_LIMIT
     progress: Callable[[int], object] | None = None
     preload: Any = ()
 
@@ -73,8 +76,13 @@ class Options:
         self.preload = _listed(self.preload)
         self.invariants = _listed(self.invariants)
         for invariant in self.invariants:
-            if not callable(invariant):
-                raise InputError(f"an invariant must be a function, got {invariant!r}")
+            if not callable(invariant) or inspect.iscoroutinefunction(invariant):
+                raise InputError(f"an invariant must be a plain function, got {invariant!r}")
+        if self.progress is not None and not callable(self.progress):
+            raise InputError(f"progress must be a function of the round, got {self.progress!r}")
+        for name in self.preload:
+            if not isinstance(name, str) or not find_spec(name.partition(".")[0]):
+                raise InputError(f"preload takes the names of modules that exist, got {name!r}")
         self.energy = Energy.of(self.energy)
         if self.mode == "process" and self.links == "trunk":
             raise InputError("trunk links join workers of many vertices, so they need mode='task'")

@@ -1,5 +1,6 @@
 """The fault plan: which faults hold, and which crashes, restarts and stalls are still to come."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ class FaultPlan:
         self._keys = keys
         self._seed = seed
         self._can_stall = can_stall
+        self._uses: Counter[str] = Counter()
         self._active: dict[str, Rule] = {}
         self._timed: list[tuple[int, Rule]] = []
 
@@ -41,10 +43,8 @@ class FaultPlan:
     def add(self, spec: str | faults.Fault, round: int) -> Handle:
         fault = faults.parse(spec)
         # The name seeds the fault's stream, so adding or removing a fault changes no other.
-        name, repeat = str(fault), 1
-        while name in self.history:
-            repeat += 1
-            name = f"{fault}#{repeat}"
+        repeats = self._uses[str(fault)]
+        name = f"{fault}#{repeats + 1}" if repeats else str(fault)
         rule = self._resolved(Rule(name, fault, draws.digest(self._seed, "fault", name), round))
         if isinstance(fault, faults.Crash | faults.Stall):
             at = round if fault.at is None else fault.at
@@ -56,6 +56,7 @@ class FaultPlan:
             self._active[name] = rule
             self.changed = True
         self.history[name] = fault
+        self._uses[str(fault)] += 1
         return Handle(name)
 
     def remove(self, handle: Handle | None) -> None:

@@ -11,7 +11,7 @@ from selectors import EVENT_READ, PollSelector
 from typing import Any
 
 from vicinal.errors import Error, InputError
-from vicinal.nodes.brief import Brief
+from vicinal.nodes.brief import ALL_REAPED, Brief
 from vicinal.orchestrator.deployment import Exit
 from vicinal.orchestrator.forkservers import ForkServer, host_environment
 from vicinal.transport.channel import MOST_DESCRIPTORS
@@ -88,17 +88,25 @@ class Processes:
     def close(self) -> None:
         sock = self._channel.sock
         try:
-            if self._loaded:  # the supervisor kills and reaps its hosts, then closes its end
+            if self._loaded:
+                answers = b""
                 with suppress(OSError):
                     sock.shutdown(socket.SHUT_WR)
                     sock.settimeout(_CLOSE_S)
-                    while sock.recv(1 << 16):
-                        pass
+                    while data := sock.recv(1 << 16):
+                        answers += data
+                if not answers.endswith(ALL_REAPED):
+                    self._kill_hosts()
             elif self._supervisor:
                 _kill(os.kill, self._supervisor)
         finally:
             sock.close()
             self._server.release()
+
+    def _kill_hosts(self) -> None:
+        """The supervisor has died, so nobody else is left to do it."""
+        while self._pids:
+            _kill(os.killpg, self._pids.popitem()[1])
 
     def _call(self, request: bytes | None, descriptors: Sequence[int] = ()) -> Any:
         try:
@@ -114,8 +122,7 @@ class Processes:
                     self._checkpoint()
             raise Error(f"the process that starts the workers gave no answer in {_PATIENCE_S} s")
         except EOFError:
-            while self._pids:  # nobody else is left to do it
-                _kill(os.killpg, self._pids.popitem()[1])
+            self._kill_hosts()
             self._supervisor = 0
             raise Error("the process that starts the workers has died") from None
 

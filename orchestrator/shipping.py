@@ -85,7 +85,7 @@ def ship(value: Any, what: str, remote: bool = False) -> bytes:
         except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"{what} cannot be sent to another process ({error}); create such objects "
-                "inside the program, or run with workers=0"
+                "inside the program"
             ) from error
         finally:
             for module in pickler.registered:

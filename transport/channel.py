@@ -1,5 +1,6 @@
 """Frames over a blocking socket: the control link between two of a run's processes."""
 
+import select
 import socket
 import threading
 from collections.abc import Sequence
@@ -17,6 +18,9 @@ class Channel:
         self.sock = sock
         self.fileno = sock.fileno
         self._buffer = FrameBuffer()
+        poller = select.poll()
+        poller.register(sock, select.POLLIN)
+        self._readable = poller.poll
         self._sending = threading.Lock()  # a program's threads may print at any time
 
     def send(self, payload: bytes) -> None:
@@ -28,22 +32,31 @@ class Channel:
 
     def receive(self) -> bytes:
         """Wait for the next frame."""
-        if not self._buffer:
-            data = self._read()
-            if data == EMPTY:  # nearly every barrier message
-                return b""
-            self._buffer.feed(data)
         while (payload := self._buffer.pop()) is None:
             self._buffer.feed(self._read())
         return payload
 
+    def ask(self, payload: bytes) -> bytes:
+        """Send a frame and wait for one, in as few calls as can be: this is the barrier."""
+        try:
+            with self._sending:
+                self.sock.sendall(frame(payload) if payload else EMPTY)
+            if self._buffer.data:
+                return self.receive()
+            # A Unix socket would also wake a blocked `recv` when the other end reads.
+            self._readable()
+            data = self.sock.recv(len(EMPTY))
+        except OSError as error:
+            raise EOFError from error
+        if data == EMPTY:
+            return b""
+        self._buffer.feed(data)
+        return self.receive()
+
     def arrived(self, readable: bool = True) -> list[bytes]:
         """The whole frames that are here, after one read if the socket is known to be readable."""
         if readable:
-            data = self._read()
-            if data == EMPTY and not self._buffer:
-                return [b""]
-            self._buffer.feed(data)
+            self._buffer.feed(self._read())
         return list(iter(self._buffer.pop, None))
 
     def close(self) -> None:

@@ -19,11 +19,18 @@ SENDABLE = (
 
 _BIG_INT, _TUPLE, _SET, _FROZENSET, _ARRAY, _SCALAR = range(6)
 _TAGS = [msgpack.ExtType(code, b"") for code in range(6)]
+_TINY = 500  # bytes, too few to nest so deep that one more level would matter
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 
 
 class Unsendable(TypeError):
     """A value holds something that would not arrive as it was sent."""
+
+
+class SentAsDict(dict[Any, Any]):
+    """The base of our own kinds of dict, which arrive as plain ones."""
+
+    __slots__ = ()
 
 
 class Undecodable(ValueError):
@@ -48,6 +55,8 @@ def _tagged(value: Any) -> Any:
     if kind is set or kind is frozenset:
         # Sorted, so that equal sets are equal bytes whatever the hash seed.
         return [_TAGS[_SET if kind is set else _FROZENSET], *sorted(value, key=encode)]
+    if isinstance(value, SentAsDict):
+        return dict(value)
     if kind is int:
         return msgpack.ExtType(_BIG_INT, value.to_bytes(value.bit_length() // 8 + 1, signed=True))
     raise _refusal(value)
@@ -58,7 +67,7 @@ def _refuse_byte_buffers(value: Any) -> None:
     pending = [value]
     for item in pending:
         kind = type(item)
-        if kind is dict:
+        if isinstance(item, dict):
             pending += item.values()
         elif kind is list or kind is tuple:
             pending += item
@@ -131,6 +140,8 @@ def decode(payload: bytes) -> Any:
 def decode_joined(payloads: Sequence[bytes]) -> list[Any]:
     """Decode many of our own payloads in one call, which is much faster for small ones."""
     data = b"".join(payloads)
+    if len(data) < _TINY:  # as one msgpack array: an Unpacker takes longer to set up
+        return msgpack.unpackb(b"\xdc" + len(payloads).to_bytes(2) + data, **_HOOKS)
     unpacker = msgpack.Unpacker(read_size=len(data) + 1, max_buffer_size=0, **_HOOKS)
     unpacker.feed(data)
     return list(unpacker)

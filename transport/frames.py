@@ -24,25 +24,18 @@ def frame_end(data: bytes | bytearray) -> int:
 class FrameBuffer:
     """Collects a stream's bytes and gives out whole payloads."""
 
-    __slots__ = ("_data",)
+    __slots__ = ("data",)
 
     def __init__(self, data: bytes = b"") -> None:
-        self._data = bytearray(data)
+        self.data = bytearray(data)
 
     def feed(self, data: bytes) -> None:
-        self._data += data
+        self.data += data
 
     def pop(self) -> bytes | None:
-        end = frame_end(self._data)
-        if end > len(self._data):
+        end = frame_end(self.data)
+        if end > len(self.data):
             return None
-        payload = bytes(memoryview(self._data)[HEADER:end])
-        del self._data[:end]
+        payload = bytes(memoryview(self.data)[HEADER:end])
+        del self.data[:end]
         return payload
-
-    @property
-    def rest(self) -> bytes:
-        return bytes(self._data)
-
-    def __len__(self) -> int:
-        return len(self._data)

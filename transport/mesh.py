@@ -15,6 +15,7 @@ from vicinal.transport.link import Link, Lookout
 from vicinal.transport.liveness import is_cut
 
 _CHUNK = 1 << 18
+_SMALL_CHUNK = 448  # until a larger frame comes: Python allocates this little without malloc
 _PATIENCE_S = 1.0
 
 
@@ -37,6 +38,7 @@ class Mesh:
         self.broken: set[int] = set()  # peers whose connection failed
         self.writes: dict[Link, Write] = {}
         self._lookout = lookout
+        self._chunk = _SMALL_CHUNK
 
     def send(self, payloads: Sequence[bytes]) -> None:
         """Write one frame per link, as far as that goes without waiting."""
@@ -55,9 +57,10 @@ class Mesh:
         """Finish the writes and read one frame per link."""
         payloads: list[bytes] = []
         reads: dict[Link, tuple[int, FrameBuffer]] = {}
+        chunk = self._chunk
         for link in self.links:
             try:
-                data = link.rest or link.recv(_CHUNK)
+                data = link.rest or link.recv(chunk)
             except OSError:
                 data = b""
             end = frame_end(data)
@@ -67,6 +70,8 @@ class Mesh:
             else:
                 reads[link] = len(payloads), FrameBuffer(data)
                 payloads.append(b"")
+                if end > _SMALL_CHUNK:
+                    self._chunk = _CHUNK
         if reads or self.writes:
             self._finish(reads, payloads)
         return payloads
@@ -131,7 +136,7 @@ class Mesh:
                 self._break(link)
             buffer.feed(data)
             if (payload := buffer.pop()) is not None:
-                link.rest = buffer.rest
+                link.rest = bytes(buffer.data)
                 return payload
         return b""
 

@@ -1,5 +1,6 @@
 """The kinds of fault, as small frozen classes and as specs such as `drop:p=0.1,rounds=5..9`."""
 
+import inspect
 import math
 import numbers
 from collections.abc import Callable, Iterable
@@ -261,8 +262,8 @@ def _checked(name: str, value: Any) -> Any:
         return tuple(sorted(labels, key=repr) if isinstance(value, set | frozenset) else labels)
     if name == "rounds":
         return _checked_rounds(value)
-    if name == "fn" and not callable(value):
-        raise ValueError("must be a function of (sender, receiver, round, message)")
+    if name == "fn" and (not callable(value) or inspect.iscoroutinefunction(value)):
+        raise ValueError("must be a plain function of (sender, receiver, round, message)")
     return _python_label(value)
 
 

@@ -20,7 +20,6 @@ from vicinal.transport.tls import Identity
 T = TypeVar("T")
 
 _LOAD_S = 360  # more than the agent allows its supervisor
-_SEND_S = (120, 3600)  # the least and the most for sending a command
 _ANSWER_S = 20
 _CLOSE_S = 5
 _TICK_S = 0.1
@@ -42,7 +41,6 @@ class Cluster:
         }
         self._identity = list(astuple(identity))
         self._preload = options.preload
-        self._send_s = min(max(options.round_timeout, _SEND_S[0]), _SEND_S[1])
         self._checkpoint = checkpoint
         self._threads = ThreadPoolExecutor(len(contacts), "vicinal-calls")
         self._watch: Watch | None = None
@@ -69,7 +67,7 @@ class Cluster:
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
         def start(machine: Machine, own: list[int]) -> list[socket.socket]:
             try:
-                controls = [machine.open_control(host, self._send_s) for host in own]
+                controls = [machine.open_control(host) for host in own]
                 pids = machine.call("spawn", own, seconds=_LOAD_S)
             except Lost:
                 return [_dead_end() for _ in own]

@@ -68,15 +68,13 @@ class Machine:
         kind = InputError if outcome == protocol.BAD_INPUT else Error
         raise kind(f"on the Dask worker {self.name}: {value}")
 
-    def open_control(self, host: int, seconds: float) -> socket.socket:
-        """`seconds` bounds each send, since TLS ignores the barrier's SO_SNDTIMEO."""
+    def open_control(self, host: int) -> socket.socket:
         try:
             sock = self._controls[host] = self._dial(protocol.CONTROL, host).sock
         except BROKEN as error:
             if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
                 raise Error(f"cannot connect to one more host: {error}") from None
             raise self.lose_to(error) from None
-        sock.settimeout(seconds)
         if self.fate:
             _sever(sock)
         return sock

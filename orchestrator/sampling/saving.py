@@ -18,7 +18,6 @@ from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.settings import Settings
 from vicinal.plain import cell
 from vicinal.topologies.graph import Topology
-from vicinal.transport.codec import encode
 
 MAX_LISTED_VALUES = 256  # for a vertex with more, the CSV lists only the values that were drawn
 
@@ -68,7 +67,7 @@ def save_samples(path: Path, result: Samples) -> Path:
             np.save(stage / "coins.npy", [result.coins.get(e, (0, 0)) for e in _edges(graph)])
         # A spec cannot spell every label, and nothing but a pickle could hold a function.
         planned = [f for f in result.settings.network["faults"] if f.kind in faults.KINDS]
-        (stage / "faults.msgpack").write_bytes(encode([(f.kind, f.arguments) for f in planned]))
+        folder.write_value(stage / "faults.msgpack", [(f.kind, f.arguments) for f in planned])
         write_mar(stage / "marginals.MAR", graph.n, result.marginals.values())
         _write_marginals(stage / "marginals.csv", result)
 

@@ -6,6 +6,7 @@ import signal
 
 import numpy as np
 import pytest
+import trio
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import PLACEMENTS, survivors
@@ -244,3 +245,33 @@ def test_under_continue_an_exception_is_a_crash(placement):
     assert (run.crashed, run.results) == ([0], {1: 2, 2: 1.5})
     assert "ZeroDivisionError" in run.failures[0]
     assert run.stats["dropped_by"] == {"failure": 1}
+
+
+def test_a_restart_in_the_round_of_the_crash_starts_afresh(placement):
+    async def toss(node):
+        coin = node.coin(node.neighbors[0])
+        await (node.exchange(0) if node.restarts else node.exchange(to={node.neighbors[0]: 0}))
+        return coin
+
+    with vicinal.Network("star:3", toss, energy="receive=0", **placement) as net:
+        net.crash(0)
+        net.restart(0)
+        run = net.finish()
+    assert run.results[0] == run.results[1]
+    assert run.energy[0] == run.energy[1]
+
+
+def test_the_helpers_of_a_crashed_vertex_stop_with_it(placement, tmp_path):
+    async def helper(node):
+        while node.round < 3:
+            await trio.sleep(0)
+        (tmp_path / str(node.id)).touch()
+
+    async def program(node):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(helper, node)
+            for _ in range(6):
+                await node.exchange()
+
+    vicinal.run("ring:6", program, faults=["crash:nodes=0,at=1"], **placement)
+    assert sorted(path.name for path in tmp_path.iterdir()) == list("12345")

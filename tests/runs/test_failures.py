@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 
+import psutil
 import pytest
 import trio
 from support import flood_sum, survivors
@@ -174,6 +175,8 @@ def holds_a_lock():
         (raises, {"mode": "thread"}, "unknown mode 'thread'"),
         (raises, {"worker": 2}, "did you mean 'workers'"),
         (raises, {"rounds": -1}, "rounds must be a whole number"),
+        (raises, {"invariants": [raises]}, "a plain function"),
+        (raises, {"preload": ["nonesuch"]}, "modules that exist"),
         (raises, {"round_timeout": 0}, "round_timeout must be"),
         (raises, {"mode": "process", "links": "trunk"}, "need mode='task'"),
     ],
@@ -189,3 +192,39 @@ def test_bad_input_names_its_cause(program, options, says):
 def test_what_cannot_fit_is_refused_with_the_estimate(topology, mode):
     with pytest.raises(vicinal.InputError, match=r"needs about .*iB of memory"):
         vicinal.run(topology, raises, mode=mode)
+
+
+def test_a_stopped_host_cannot_hold_up_a_large_command():
+    with vicinal.Network("path:2", flood_sum, params={"rounds": 3}, round_timeout=1) as net:
+        os.kill(net.pid(0), signal.SIGSTOP)
+        net.tell(0, bytes(4 << 20))
+        with pytest.raises(vicinal.RoundTimeout, match=r"vertex 0 .* it is stopped"):
+            net.step()
+
+
+def test_hosts_end_even_if_their_supervisor_is_killed():
+    with pytest.raises(KeyboardInterrupt), vicinal.Network("path:2", misbehaving(spins)) as net:
+        hosts = [psutil.Process(net.pid(v)) for v in (0, 1)]
+        for host in hosts:
+            host.suspend()
+        hosts[0].parent().kill()
+        raise KeyboardInterrupt
+    assert not survivors(hosts)
+
+
+def test_an_interrupt_ends_every_spinning_vertex_in_this_process():
+    spinning = threading.Event()
+
+    async def program(node):
+        spinning.set()
+        await spins(node)
+
+    def interrupt():
+        if spinning.is_set():
+            raise KeyboardInterrupt
+
+    net = vicinal.Network("ring:4", program, workers=0)
+    net.checkpoint = interrupt
+    with pytest.raises(KeyboardInterrupt):
+        net.__enter__()
+    assert "vicinal" not in [thread.name for thread in threading.enumerate()]

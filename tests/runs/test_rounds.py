@@ -246,3 +246,38 @@ def test_printed_lines_name_their_vertex(mode, capsys):
     run = vicinal.run("path:3", chatter, mode=mode)
     assert run.output == {v: f"hello {v}\n" for v in range(3)}
     assert "[2] hello 2\n" in capsys.readouterr().out
+
+
+def test_an_inbox_can_be_passed_on_as_a_dict():
+    async def forward(node):
+        return await node.exchange(await node.exchange(node.id))
+
+    results = vicinal.run("path:2", forward).results
+    assert results == {0: {1: {0: 0}}, 1: {0: {1: 1}}}
+    assert type(results[0][1]) is dict
+
+
+def test_cancellation_strikes_in_the_same_round_everywhere(placement):
+    async def cancelled(node):
+        with trio.CancelScope() as scope:
+            scope.cancel()
+            await node.sleep(50)
+        return node.round, len(await node.exchange("awake"))
+
+    assert vicinal.run("ring:4", cancelled, **placement).results == dict.fromkeys(range(4), (1, 2))
+
+
+def test_an_end_may_flip_on_after_the_other_has_returned():
+    async def flip(node):
+        for _ in range(1 + node.id):
+            node.flip(node.neighbors[0], 0.5)
+            await node.exchange()
+
+    assert vicinal.run("path:2", flip).coins[0, 1].flips == 2
+
+
+def test_hosts_do_not_share_numpys_global_generator():
+    async def draw(node):
+        return np.random.rand()
+
+    assert len(set(vicinal.run("path:3", draw, mode="process").results.values())) == 3

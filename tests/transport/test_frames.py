@@ -16,4 +16,4 @@ def test_frames_survive_any_split_of_the_stream(payloads, piece):
         buffer.feed(stream[start : start + piece])
         arrived += iter(buffer.pop, None)
     assert arrived == payloads
-    assert buffer.rest == b""
+    assert not buffer.data
