@@ -9,7 +9,6 @@ from contextvars import ContextVar
 from math import inf
 from typing import Any
 
-import outcome
 import trio
 from trio.lowlevel import Task, reschedule
 
@@ -19,6 +18,7 @@ from vicinal.nodes.energy import Meter
 from vicinal.nodes.inbox import Inbox, Mail
 from vicinal.nodes.marker import NOBODY, Marker
 from vicinal.nodes.node import Node
+from vicinal.nodes.parking import GO_ON
 from vicinal.nodes.protocol import Job, Setup
 from vicinal.transport.codec import Unsendable, decode, encoder
 
@@ -32,16 +32,6 @@ class RunOver(BaseException):
 class _NoMoreMail:
     def inbox(self, position: int, neighbors: tuple[Any, ...], slots: slice) -> Inbox:
         raise RunOver
-
-
-class _GoOn(outcome.Value[None]):  # type: ignore[misc]  # final only to type checkers
-    """A wake-up that can be used again: making one per vertex costs a tenth of a round."""
-
-    def unwrap(self) -> None:
-        pass
-
-
-_GO_ON = _GoOn(None)
 
 
 class _MarkEveryStep(trio.abc.Instrument):
@@ -207,7 +197,7 @@ class Crew:
             if node is leader:
                 self._leader = None
             else:
-                reschedule(node._parked, _GO_ON)
+                reschedule(node._parked, GO_ON)
 
     async def _live(self, node: Node) -> None:
         position = node._position

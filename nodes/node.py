@@ -7,18 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from trio.lowlevel import (
-    Abort,
-    Task,
-    current_task,
-    wait_task_rescheduled,
-)
+from trio.lowlevel import Abort, Task, current_task
 
 from vicinal.draws import digest
 from vicinal.nodes.coins import Size
 from vicinal.nodes.copies import own_copy
 from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.marker import NOBODY
+from vicinal.nodes.parking import park, parking_request
 from vicinal.transport.codec import decode
 
 if TYPE_CHECKING:
@@ -41,6 +37,7 @@ class Node:
         "__dict__",
         "_crew",
         "_parked",
+        "_parking",
         "_position",
         "_root",
         "_slots",
@@ -71,6 +68,7 @@ class Node:
         self._slots = slots
         self._root: Task | None = None
         self._parked: Task | None = None
+        self._parking = parking_request(self._defer_cancellation)
 
     def __repr__(self) -> str:
         return f"<Node {self.id!r} in round {self.round}>"
@@ -99,7 +97,7 @@ class Node:
         crew.marker[0] = NOBODY
         crew.running -= 1
         if crew.running or not await crew.cross_barrier(self):
-            await wait_task_rescheduled(self._defer_cancellation)
+            await park(self._parking)
         crew.enter(self._position)
         inbox = crew.mail.inbox(self._position, self.neighbors, self._slots)
         self._parked = None

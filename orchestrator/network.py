@@ -1,4 +1,4 @@
-"""`Network`, a launched topology stepped round by round; and `run`, which is built on it."""
+"""`Network`: a launched topology, stepped round by round."""
 
 import math
 import operator
@@ -33,17 +33,6 @@ class Action(NamedTuple):
     round: int
     verb: str
     arguments: tuple[Any, ...]
-
-
-def run(topology: Any, program: Any, **options: Any) -> Run:
-    """Run `program` at every vertex of `topology`, until all have returned or for `rounds`.
-
-    Options: params, programs, rounds, mode, workers, links, round_timeout, on_failure, seed,
-    faults, invariants, trace, out, cluster, radius, radio, energy, readings, max_message_bytes,
-    progress and preload. docs/running.md describes them.
-    """
-    with Network(topology, program, **options) as network:
-        return network.finish()
 
 
 class Network:

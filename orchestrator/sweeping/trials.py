@@ -10,10 +10,11 @@ from typing import Any
 
 from vicinal import faults
 from vicinal.errors import InputError
-from vicinal.orchestrator.network import Network, run
+from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.placement import place
 from vicinal.orchestrator.plan import FaultPlan
+from vicinal.orchestrator.running import run
 from vicinal.orchestrator.shares import Dealer
 from vicinal.orchestrator.sweeping import keys
 from vicinal.orchestrator.sweeping.grid import Point

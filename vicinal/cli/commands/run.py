@@ -58,8 +58,8 @@ def command(
     json: shared.Json = False,
 ) -> None:
     """Run a program at every vertex of a topology."""
-    from vicinal.orchestrator.network import run
     from vicinal.orchestrator.programs import load_function
+    from vicinal.orchestrator.running import run
 
     if trace and out is None:
         out = next(p for k in itertools.count(1) if not (p := Path(f"runs/run-{k}")).exists())
@@ -120,6 +120,7 @@ def _rows(run: "Run") -> dict[str, object]:
         "crashed": _some(list(map(repr, run.crashed))),
         "failures": _some([text.partition("\n")[0] for text in run.failures.values()], "\n"),
         "unfinished": _some(list(map(repr, run.unfinished))),
+        "gave up": _gave_up(run),
     }
     if run.energy:
         hungriest = max(run.energy, key=run.energy.__getitem__)
@@ -133,6 +134,18 @@ def _rows(run: "Run") -> dict[str, object]:
     rows["results"] = _some(results, "\n", len(run.results))
     rows["files"] = run.folder or ""
     return {name: text for name, text in rows.items() if text != ""}
+
+
+def _gave_up(run: "Run") -> str:
+    """How many vertices emitted `gave_up`, and why the first did: the rest often follow it."""
+    events = [event for event in run.events if "gave_up" in event.values]
+    if not events:
+        return ""
+    first, vertices = events[0], {event.vertex for event in events}
+    return (
+        f"{counted(len(vertices), 'vertex')}; first {first.vertex!r}, "
+        f"in round {first.round:,}: {first.values['gave_up']}"
+    )
 
 
 def _tally(counts: dict[str, int], separator: str = ", ") -> str:
