@@ -157,10 +157,10 @@ def rows(peers):
     yield Row("warm `run`, 16 vertices", flooded(partial(ours, "warm"), 4, 20), ("seconds",))
     pytest_cost = partial(output_of, sys.executable, HERE / "pytest_cost.py")
     yield Row("warm pytest test, 16 vertices, 20 rounds", pytest_cost, ("median_test_ms",))
-    yield gibbs("potts", 131072, 30, 64, 1000)
-    yield gibbs("ising", 262144, 100, 64, 10000)
-    for model, longer in (("potts", 1), ("ising", 10)):
-        for chains, sweeps in ((1, 5000), (64, 500), (4096, 30)):
+    yield gibbs("potts", 131072, 50, 64, 300)
+    yield gibbs("ising", 1048576, 60, 64, 5000)
+    for model, longer in (("potts", 1), ("ising", 5)):
+        for chains, sweeps in ((1, 3000), (64, 200), (4096, 20)):
             yield gibbs(model, chains, 100, chains, sweeps * longer)
     for algorithm in ("luby-glauber", "local-metropolis"):
         measure = partial(ours, "independent", model="potts", algorithm=algorithm, chains=16384)
