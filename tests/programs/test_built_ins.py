@@ -262,6 +262,12 @@ def test_bad_parameters_are_refused_before_launch(name, params, cause):
         run(graph, name, params=params)
 
 
+def test_the_summary_says_who_gave_up_first_and_why():
+    options = ["--fault", "crash:nodes=0,at=1", "--param", "patience=5", "--workers", "0"]
+    summary = cli("run", "path:4", "leader-election", *options).stdout
+    assert "3 vertices; first 1, in round 6: neighbour 0 was silent for 5 rounds" in summary
+
+
 @pytest.mark.skipif("VICINAL_PUBLIC_DATA" not in os.environ, reason="needs the public files")
 def test_the_autonomous_systems_graph_elects_a_leader_with_default_settings():
     path = Path(os.environ["VICINAL_PUBLIC_DATA"], "edgelists", "as20000102.txt")
