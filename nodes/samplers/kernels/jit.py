@@ -1,5 +1,6 @@
 """numba, and the types of the kernels' arguments."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ with _without_scipy():
     import numba
     from llvmlite import ir  # type: ignore[import-untyped]
     from numba import types
+    from numba.core import event
     from numba.extending import intrinsic, register_jitable
 
 INT, KEY, FLOAT = types.int64, types.uint64, types.float64
@@ -37,11 +39,26 @@ def const(item: Any, dimensions: int = 1) -> Any:
 ROWS, INTS, FLOATS = const(types.uint64, 2), const(INT), const(FLOAT)
 
 
+class _Notice(event.Listener):
+    """Explains the wait, once, on a terminal. A kernel that is in the cache causes no event."""
+
+    given = False
+
+    def on_start(self, _: Any) -> None:
+        if not _Notice.given and os.isatty(2):
+            _Notice.given = True
+            clear_line = "\r\x1b[K"  # which may hold the launcher's progress bar
+            os.write(2, f"{clear_line}compiling this chain's kernels for first use\n".encode())
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
     """Compile now, so that it happens once, before the workers are forked."""
 
     def compile_now(function: Callable[..., Any]) -> Any:
-        with _without_scipy():
+        with _without_scipy(), event.install_listener("numba:compile", _Notice()):
             try:
                 return numba.njit(argument_types, cache=True, error_model="numpy")(function)
             except RuntimeError:  # no folder is writable for the cache
