@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vicinal.errors import InputError
 from vicinal.models.diagnostics import MIN_EXPECTED
 from vicinal.models.gibbs import Exact
+from vicinal.models.states import checked_states
 from vicinal.models.tables import Floats, Integers
 
 SIGNIFICANCE = 1e-4
@@ -28,6 +30,11 @@ def compare(samples: Integers, truth: Exact) -> Comparison:
     """Test the joint law and every marginal. `samples` has a row for each independent sample."""
     from scipy.stats import binom
 
+    if not isinstance(truth, Exact):
+        raise InputError(f"truth must come from vicinal.models.exact, got {type(truth).__name__}")
+    samples = checked_states(samples, truth.model.topology, truth.model.sizes, "samples")
+    if samples.ndim != 2 or not len(samples):
+        raise InputError(f"samples must have a row for each sample; got shape {samples.shape}")
     total, law = len(samples), truth.allowed_law
     feasible = truth.model.feasible(samples)
     counts = np.bincount(truth.allowed_index(samples[feasible]), minlength=len(law))

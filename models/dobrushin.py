@@ -27,6 +27,11 @@ def influence(model: Model) -> Floats:
     return matrix
 
 
+def contracts(alpha: float) -> bool:
+    """Dobrushin's condition. Rounding must not turn α = 1 into a proof."""
+    return alpha < 1 - 1e-9
+
+
 def total_influence(model: Model) -> float:
     """The largest row sum α of `influence`. Dobrushin's condition is α < 1."""
     return float(max(row.sum() for row in _rows(require_model(model).folded)))

@@ -27,6 +27,9 @@ class Exact:
         self.allowed_law = normalized(logs)  # in the order of `allowed_index`
         self.log_partition = float(logs.max() - np.log(self.allowed_law.max()))
 
+    def __repr__(self) -> str:
+        return f"<Exact law of {self.model.name}: {self.feasible_states:,} feasible states>"
+
     @property
     def partition(self) -> float:
         """The sum of all weights; infinite if it is too large for a float."""

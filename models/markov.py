@@ -29,11 +29,14 @@ ALGORITHMS: dict[str, Callable[..., list[Floats]]] = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ExactChain:
     model: Model
     steps: list[Floats]  # round t applies steps[t % len(steps)]; only `chromatic` has several
     law: Floats  # the model's
+
+    def __repr__(self) -> str:
+        return f"<ExactChain on the {len(self.law):,} states of {self.model.name}>"
 
     @cached_property
     def matrix(self) -> Floats:

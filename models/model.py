@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
+from vicinal.models.states import checked_states
 from vicinal.models.tables import ONES, Floats, Integers, Pool, Table, Weights, normalized
 from vicinal.topologies.graph import Label, Topology
 
@@ -114,7 +115,7 @@ class Model:
 
     def feasible(self, states: Integers) -> NDArray[np.bool_]:
         """Which states have positive probability. The last axis runs over the vertices."""
-        states = np.asarray(states)
+        states = checked_states(states, self.topology, self.sizes, "states")
         good = np.ones(states.shape[:-1], dtype=bool)
         for vertex, weights in enumerate(self.weights):
             if len(weights.support) < weights.q:

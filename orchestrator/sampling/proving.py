@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from vicinal.models.classes import color_classes
-from vicinal.models.dobrushin import total_influence
+from vicinal.models.dobrushin import contracts, total_influence
 from vicinal.models.model import Model
 
 
@@ -22,7 +22,7 @@ def prove(model: Model, algorithm: str, tolerance: float) -> Proof | None:
     if algorithm not in ("luby-glauber", "glauber", "chromatic"):
         return None
     alpha, graph = total_influence(model), model.topology
-    if alpha >= 1 - 1e-9:  # rounding must not turn α = 1 into a proof
+    if not contracts(alpha):
         return None
     if algorithm == "chromatic":
         rate, period = alpha, max(color_classes(graph)) + 1

@@ -71,7 +71,9 @@ class Samples:
         try:
             from arviz_base import from_dict
         except ImportError:
-            raise InputError("this needs ArviZ: pip install 'vicinal[arviz]'") from None
+            raise InputError(
+                "to_arviz needs Vicinal's extra: pip install '.[arviz]' in its folder"
+            ) from None
         plain_labels = len(kinds := set(map(type, self.nodes))) == 1 and kinds <= {int, str}
         return from_dict(
             {"posterior": {"x": self.draws}},

@@ -11,6 +11,7 @@ from vicinal import faults
 from vicinal.errors import InputError, unknown
 from vicinal.models.markov import chain_arguments
 from vicinal.models.model import Model
+from vicinal.models.states import checked_states, whole_numbers
 from vicinal.models.tables import Integers
 
 DEFAULT_MAX_ROUNDS = 8192
@@ -87,22 +88,11 @@ def checked_init(model: Model, init: Any, chains: int) -> Integers:
         if missing := set(range(graph.n)) - by_number.keys():
             raise InputError(f"init has no value for vertex {graph.labels[min(missing)]!r}")
         init = [by_number[vertex] for vertex in range(graph.n)]
-    try:
-        states = np.asarray(init)
-        if states.dtype.kind not in "biuf" or (states != np.round(states.astype(float))).any():
-            raise ValueError
-    except ValueError:
-        raise InputError("init must hold whole numbers, in rows of equal length") from None
+    states = whole_numbers(init, "init")
     if states.shape not in ((), (graph.n,), (1, graph.n), (chains, graph.n)):
         raise InputError(
             f"init must be one state of {graph.n:,} values, or one for each of the {chains:,} "
             f"chains; got shape {states.shape}"
         )
     states = np.atleast_2d(states) if states.ndim else np.full((1, graph.n), states)
-    if len(wrong := np.argwhere((states < 0) | (states >= model.sizes))):
-        chain, vertex = wrong[0]
-        raise InputError(
-            f"init: vertex {graph.labels[vertex]!r} has the values 0 to "
-            f"{model.sizes[vertex] - 1}, got {states[chain, vertex]}"
-        )
-    return states.astype(np.uint16)
+    return checked_states(states, graph, model.sizes, "init").astype(np.uint16)

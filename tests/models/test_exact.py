@@ -87,3 +87,38 @@ def test_large_models_are_refused_with_the_limit():
         models.exact_chain(models.ising("ring:11", 0.1), "glauber")
     with pytest.raises(InputError, match="matrix of local-metropolis"):
         models.exact_chain(models.ising("ring:10", 0.1), "local-metropolis")
+
+
+def test_exact_answers_are_short_in_a_notebook():
+    model = models.hardcore("ring:4")
+    assert "7 feasible states" in repr(models.exact(model))
+    assert repr(models.exact_chain(model, "glauber")).startswith("<ExactChain on the 16 states")
+
+
+@pytest.mark.parametrize(
+    ("states", "cause"),
+    [
+        ([[0, 1, 0]], "each of the 2 vertices"),
+        ([[0, 1], [0, 7]], "vertex 1 has the values 0 to 2, got 7"),
+        ([[-1, 1]], "vertex 0 has the values 0 to 2, got -1"),
+        ([[0, 0.5]], "whole numbers"),
+        ([[0, math.inf]], "whole numbers"),
+        ([[0, 1], [0]], "equal length"),
+    ],
+)
+def test_states_that_are_not_the_models_are_refused(states, cause):
+    model = models.coloring("path:2", 3)
+    with pytest.raises(InputError, match=cause):
+        model.feasible(states)
+    with pytest.raises(InputError, match=cause):
+        models.compare(states, models.exact(model))
+
+
+def test_a_comparison_takes_lists_but_needs_rows_and_a_law():
+    truth = models.exact(model := models.coloring("path:2", 2))
+    assert models.compare([[0, 1], [1.0, 0]], truth).distance == 0
+    for samples in (np.zeros((0, 2), int), np.zeros((3, 3, 2), int)):
+        with pytest.raises(InputError, match="a row for each sample"):
+            models.compare(samples, truth)
+    with pytest.raises(InputError, match="truth must come from"):
+        models.compare([[0, 1]], model)

@@ -114,6 +114,13 @@ def test_arviz_opens_the_draws():
     assert (x.sel(vertex=3).values == result.samples[:, :, 3]).all()
 
 
+def test_without_arviz_the_export_says_how_to_get_it(monkeypatch):
+    result = sample(ISING, chains=1)
+    monkeypatch.setitem(sys.modules, "arviz_base", None)
+    with pytest.raises(InputError, match=r"pip install '\.\[arviz\]'"):
+        result.to_arviz()
+
+
 def test_a_folder_holds_enough_to_repeat_the_run(tmp_path):
     graph = nx.path_graph([("a", 1), "=SUM(1)", 7])
     model = models.MRF(graph, [1, 2, 3], np.arange(1, 10).reshape(3, 3)).given({7: 1})

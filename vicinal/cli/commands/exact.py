@@ -99,8 +99,10 @@ def _write(folder: Path, truth: "Exact", chains: dict[str, "ExactChain"]) -> Non
 
 
 def _rows(facts: dict[str, Any], truth: "Exact") -> dict[str, str]:
+    from vicinal.models.dobrushin import contracts
+
     alpha = facts["total_influence"]
-    condition = "holds" if alpha < 1 - 1e-9 else "is not shown"
+    condition = "holds" if contracts(alpha) else "is not shown"
     rows = {
         "states": f"{truth.feasible_states:,} feasible",
         "partition": f"Z = {truth.partition:.10g}, ln Z = {truth.log_partition:.10g}",
