@@ -42,12 +42,12 @@ def joint_memory(earlier: Integers, later: Integers) -> float:
     return float(excess.sum() / math.sqrt(max(float(excess @ excess), 1)))
 
 
-def frozen(earlier: Integers, later: Integers) -> list[int]:
-    """The vertices at which chains differ, yet hardly any has moved to another's value."""
+def frozen(earlier: Integers, later: Integers, one_in: float = 10) -> list[int]:
+    """The vertices at which chains differ, yet at most `one_in` so many has changed its value."""
     found = []
     for vertex, (old, new) in enumerate(zip(earlier.T, later.T, strict=True)):
         apart = np.count_nonzero(np.roll(old, 1) != new)
-        if apart >= 10 * max(int(np.count_nonzero(old != new)), MIN_EXPECTED):
+        if apart >= one_in * max(int(np.count_nonzero(old != new)), MIN_EXPECTED):
             found.append(vertex)
     return found
 

@@ -1,9 +1,11 @@
 """The "checked" stopping rule: run until many chains from dispersed starts have forgotten them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vicinal.errors import NotMixed
 from vicinal.models import diagnostics
+from vicinal.models.model import Model
 from vicinal.models.tables import Floats, Integers
 from vicinal.models.wording import vertices_named
 from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot, Starts
@@ -12,12 +14,28 @@ from vicinal.topologies.graph import Topology
 
 MIN_CHAINS = 1024
 FIRST_CHECK = 64
+MIN_REDRAWS = 7  # on average; with fewer, over one chain in a thousand has none
 
 
 def starts_for_checking(chains: int, init: Integers | None) -> Starts:
     """A few chains prove nothing, so there are always enough of each kind, the user's first."""
     group = max(chains, MIN_CHAINS)
     return Starts(init, 0 if init is None else group, group, disperse=True)
+
+
+def refuse_hubs(model: Model, settings: Settings) -> None:
+    """Say at once what a long run would: `luby-glauber` hardly ever redraws a hub."""
+    if settings.algorithm != "luby-glauber" or settings.max_rounds:
+        return
+    graph = model.topology
+    degrees = np.diff(graph.indptr) * _movable(model)
+    hub, limit = int(degrees.argmax()), settings.round_limit(graph.n)
+    if (period := degrees[hub] + 1) * MIN_REDRAWS > limit / 2:
+        raise NotMixed(
+            f"the chains cannot be shown to mix in {limit:,} rounds: luby-glauber redraws "
+            f"{vertices_named(graph, [hub])}, of degree {degrees[hub]:,}, only once in "
+            f"{period:,}. Use the chromatic algorithm, which hubs do not slow, or give max_rounds"
+        )
 
 
 def run_until_mixed(ensemble: Ensemble, settings: Settings) -> Snapshot:
@@ -35,7 +53,7 @@ def run_until_mixed(ensemble: Ensemble, settings: Settings) -> Snapshot:
             if doubt is None:
                 return now
             was_frozen, frozen = frozen, len(diagnostics.frozen(before.states, now.states))
-            if _hopeless(settings, round / limit, was_frozen, frozen):
+            if _hopeless(settings, before, now, was_frozen, frozen):
                 doubt += f", and at {frozen:,} of the vertices they are frozen"
                 break
         if round in halves:
@@ -43,15 +61,24 @@ def run_until_mixed(ensemble: Ensemble, settings: Settings) -> Snapshot:
     raise NotMixed(f"not mixed after {round:,} rounds: {doubt}. {_advice(settings)}")
 
 
-def _hopeless(settings: Settings, spent: float, was_frozen: int, frozen: int) -> bool:
-    """Whether, thawing at the present rate, vertices will still be frozen in the last test.
+def _hopeless(
+    settings: Settings, before: Snapshot, now: Snapshot, was_frozen: int, frozen: int
+) -> bool:
+    """Whether, at the present pace, vertices will still be frozen in the last test.
 
     A limit that the user set is used up, and so is the time in which a fault might heal.
     """
-    if settings.max_rounds or settings.faults_seen or spent < 1 / 4 or not was_frozen:
+    spent = now.round / settings.round_limit(now.states.shape[1])
+    if settings.max_rounds or settings.faults_seen or spent < 1 / 16 or not was_frozen:
         return False
+    if spent < 1 / 4:  # so early, only a vertex that would keep its value in most chains counts
+        return bool(frozen and diagnostics.frozen(before.states, now.states, one_in=2 / spent))
     rate = max(was_frozen - frozen, 0) / (spent / 2)
     return frozen > rate * max(1 / 2 - spent, 0)
+
+
+def _movable(model: Model) -> NDArray[np.bool_]:
+    return np.array([len(weights.support) > 1 for weights in model.weights])
 
 
 def refuse_lost_vertices(ensemble: Ensemble, now: Snapshot) -> None:
@@ -71,8 +98,7 @@ def _doubt(ensemble: Ensemble, earlier: Snapshot, now: Snapshot) -> str | None:
     since = f"since round {earlier.round:,}"
     if now.down:
         return f"{vertices_named(graph, now.down)} had not restarted"
-    movable = np.array([len(weights.support) > 1 for weights in model.weights])
-    if held := np.flatnonzero(movable & (now.turns == earlier.turns)).tolist():
+    if held := np.flatnonzero(_movable(model) & (now.turns == earlier.turns)).tolist():
         return f"{vertices_named(graph, held)} could not move {since}"
     if infeasible := np.count_nonzero(~model.feasible(now.states)):
         return f"{infeasible:,} of {len(now.states):,} chains are in states of probability zero"

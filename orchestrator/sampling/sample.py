@@ -13,6 +13,7 @@ from vicinal.models.tables import Integers
 from vicinal.models.wording import vertices_named
 from vicinal.orchestrator.folder import require_free
 from vicinal.orchestrator.sampling.checking import (
+    refuse_hubs,
     refuse_lost_vertices,
     run_until_mixed,
     starts_for_checking,
@@ -97,6 +98,7 @@ def sample_with(
                 f"the chains cannot be shown to mix: {obstacle}. Allow more values or loosen the "
                 "constraints, or give rounds to take unchecked samples"
             )
+        refuse_hubs(folded, settings)
         starts = starts_for_checking(chains, init)
         require_room(model, settings.algorithm, starts.chains)
 

@@ -6,6 +6,8 @@ from sampling.laws import EXACT_CHAINS, reference
 
 import vicinal
 from vicinal import InputError, NotMixed, models
+from vicinal.orchestrator.sampling.checking import refuse_hubs
+from vicinal.orchestrator.sampling.settings import Settings
 
 
 def sample(model, *algorithm, **options):
@@ -62,8 +64,31 @@ def test_frozen_chains_are_refused(model, algorithm, options):
 
 
 def test_the_default_limit_is_cut_short_when_nothing_thaws():
-    with pytest.raises(NotMixed, match=r"after 2,048 rounds.*frozen"):
+    with pytest.raises(NotMixed, match=r"after 512 rounds.*frozen"):
         sample(models.ising("path:2", 9), "chromatic")
+
+
+def test_it_is_cut_later_if_few_chains_are_trapped():
+    table = np.full((14, 14), 1e-15)
+    table[0, :-1] = table[:-1, 0] = 1e-6
+    table[0, 0] = table[-1, -1] = 1
+    with pytest.raises(NotMixed, match=r"after 2,048 rounds.*frozen"):
+        sample(models.MRF("path:2", pairwise=table), "chromatic")
+
+
+def test_a_chain_that_is_slow_but_in_time_is_not_cut_short():
+    result = sample(models.ising("path:2", 2.7), "chromatic")
+    assert result.rounds > 512
+    assert result.check().passed
+
+
+def test_a_hub_that_luby_glauber_hardly_redraws_is_refused_at_once():
+    model = models.ising("star:600", 0.01)
+    with pytest.raises(NotMixed, match=r"vertex 0, of degree 599, only once in 600.*chromatic"):
+        sample(model)
+    with pytest.raises(NotMixed, match="after 2 rounds"):
+        sample(model, max_rounds=2)
+    refuse_hubs(model.given({0: 1}).folded, Settings())
 
 
 def test_a_mode_that_only_constant_starts_reach_is_noticed():
