@@ -18,6 +18,7 @@ VERSION = 1
 MAX_CELLS = 100_000
 DEFAULT_SEEDS = 5
 PARAM = "params."
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _checked(path: Path, given: dict[str, Any]) -> Experiment:
     keys.require_kind("version", version, (int,))
     if version != VERSION:
         raise InputError(f"it has format version {version}, and this Vicinal reads {VERSION}")
-    keys.require_known("key", given, [*keys.SETTINGS, *keys.OTHERS])
+    keys.require_top_level(given)
     for table in ("params", "variables", "plot"):
         keys.require_kind(table, given.get(table, {}), (dict,))
     keys.require_kind("metrics", given.get("metrics", ""), (str,))
@@ -94,8 +95,8 @@ def _kind(given: dict[str, Any]) -> str:
 
 def _values(key: str, value: Any) -> list[Any]:
     values = value if isinstance(value, list) else [value]
-    if not values and key == "faults":
-        return [[]]
+    if key == "faults":  # the tables show no faults as "none"
+        values = [[] if plan == "none" else plan for plan in values] or [[]]
     if not values:
         raise InputError(f"{key} is an empty list, so the grid has no cells")
     seen = set()
@@ -138,8 +139,11 @@ def _check_plot(experiment: Experiment) -> None:
     keys.require_known("plot key", plot, keys.PLOT)
     for key, value in plot.items():
         keys.require_kind(f"plot.{key}", value, keys.PLOT[key])
-    if "x" in plot and plot["x"] not in experiment.axes:
-        raise unknown("axis for plot.x", plot["x"], experiment.axes)
+    if "x" in plot:
+        columns = [c for c in (column_of(plot["x"]), PARAM + plot["x"]) if c in experiment.axes]
+        if not columns:
+            raise unknown("axis for plot.x", plot["x"], experiment.axes)
+        plot["x"] = columns[0]
     if isinstance(plot.get("y"), str):
         plot["y"] = [plot["y"]]
     for name in plot.get("y", ()):

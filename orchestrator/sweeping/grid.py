@@ -2,14 +2,11 @@
 
 import itertools
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from vicinal.orchestrator.sweeping.experiment import PARAM, Experiment, column_of
-
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+from vicinal.orchestrator.sweeping.experiment import PARAM, PLACEHOLDER, Experiment, column_of
 
 
 @dataclass(frozen=True)
@@ -46,9 +43,9 @@ def _filled(value: Any, variables: dict[str, Any]) -> Any:
         return {key: _filled(item, variables) for key, item in value.items()}
     if not isinstance(value, str):
         return value
-    if whole := _PLACEHOLDER.fullmatch(value):
+    if whole := PLACEHOLDER.fullmatch(value):
         return variables.get(whole[1], value)  # with its type
-    return _PLACEHOLDER.sub(lambda match: str(variables.get(match[1], match[0])), value)
+    return PLACEHOLDER.sub(lambda match: str(variables.get(match[1], match[0])), value)
 
 
 def _shown(key: str, value: Any) -> Any:

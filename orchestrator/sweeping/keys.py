@@ -40,6 +40,11 @@ SETTINGS = _COMMON | OWN["program"] | OWN["model"]
 OTHERS = ("version", "seeds", "metrics", "params", "variables", "plot")
 PLOT = {"x": _TEXT, "y": (str, list), "title": _TEXT, "log_x": (bool,), "log_y": (bool,)}
 
+_SYNONYMS = {
+    **dict.fromkeys(("chain", "sampler"), "algorithm"),
+    **dict.fromkeys(("graph", "graphs", "network"), "topology"),
+    **dict.fromkeys(("repeats", "repetitions", "runs", "trials"), "seeds"),
+}
 _NOUNS = {
     str: "text in quotes",
     int: "a whole number",
@@ -52,14 +57,29 @@ _NOUNS = {
 
 def require_known(what: str, given: Iterable[str], known: Iterable[str]) -> None:
     for key in given:
-        if key.lower() == "chain" and "algorithm" in known:  # by spelling, the nearest is `chains`
-            raise InputError(f"unknown {what} {key!r}; did you mean 'algorithm'?")
         if key not in known:
             raise unknown(what, key, known)
 
 
+def require_top_level(given: dict[str, Any]) -> None:
+    """That the file's keys are known. Spelling alone would often suggest the wrong one."""
+    for key, value in given.items():
+        if key in SETTINGS or key in OTHERS:
+            continue
+        if meant := _SYNONYMS.get(key.lower()):
+            advice = f"did you mean {meant!r}?"
+        elif isinstance(value, dict) and value.keys() & {*SETTINGS, "seeds"}:
+            advice = f"settings stand above the first [table], so remove the line [{key}]"
+        elif f"{{{key}}}" in str(given):
+            advice = "a variable goes under [variables]"
+        else:
+            raise unknown("key", key, [*SETTINGS, *OTHERS])
+        raise InputError(f"unknown key {key!r}; {advice}")
+
+
 def require_kind(key: str, value: Any, kinds: tuple[type, ...]) -> None:
     if type(value) not in kinds:
-        raise InputError(
-            f"{key} must be {' or '.join(map(_NOUNS.__getitem__, kinds))}, got {value!r}"
-        )
+        wanted = " or ".join(_NOUNS[kind] for kind in kinds)
+        names_one = key == "chains" and isinstance(value, str)
+        advice = "; the key that chooses a chain is 'algorithm'" if names_one else ""
+        raise InputError(f"{key} must be {wanted}, got {value!r}{advice}")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import Error, InputError
-from vicinal.orchestrator.sweeping import grid, measures, outputs
-from vicinal.orchestrator.sweeping.experiment import Experiment, read_experiment
+from vicinal.orchestrator.sweeping import grid, keys, measures, outputs
+from vicinal.orchestrator.sweeping.experiment import PARAM, PLACEHOLDER, Experiment, read_experiment
 from vicinal.orchestrator.sweeping.journal import Record, open_journal
 from vicinal.orchestrator.sweeping.measures import Metrics
 from vicinal.orchestrator.sweeping.outputs import Sweep
@@ -91,8 +91,19 @@ def _plan(experiment: Experiment, sources: Sources) -> tuple[list[Trial], Metric
             trials.append(planner.plan(point, metrics is not None and metrics.takes_cell))
     except InputError as error:
         place = ", ".join(filter(None, [str(experiment.path), where]))
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{place}: {error}{_advice(experiment, str(error))}") from None
     return trials, metrics
+
+
+def _advice(experiment: Experiment, message: str) -> str:
+    """For a mistake in the file's layout, which shows only as a bad spec or parameter."""
+    for name in PLACEHOLDER.findall(message):
+        if name not in experiment.variables and f"{{{name}}}" in str(experiment.settings):
+            return f". Give the values of {{{name}}} under [variables]"
+    for key in (*keys.SETTINGS, *keys.OTHERS):
+        if PARAM + key in experiment.settings and f"unknown parameter {key!r}" in message:
+            return f". To set {key}, move it above the first [table]"
+    return ""
 
 
 def _attempt(trial: Trial, seed: int, metrics: Metrics | None) -> Record:

@@ -8,6 +8,7 @@ from matplotlib.image import imread
 from support import cli
 
 import vicinal
+from vicinal.orchestrator.sweeping.experiment import read_experiment
 
 
 def table(path):
@@ -46,6 +47,20 @@ def test_each_cell_is_the_run_that_its_row_describes(experiment):
     as_text = [{k: "" if v is None else str(v) for k, v in row.items()} for row in sweep.rows]
     assert table(sweep.folder / "results.csv") == as_text
     assert imread(sweep.folder / "plot.png").std() > 0
+
+
+@pytest.mark.parametrize(("x", "axis"), [("rounds", "rounds_given"), ("repeats", "params.repeats")])
+def test_an_axis_goes_by_its_key_and_no_faults_by_none(experiment, x, axis):
+    text = f"""
+        topology = "path:4"
+        program = "flood"
+        faults = ["none", "drop:p=1"]
+        rounds = [3, 6]
+        params.repeats = [1, 3]
+        plot.x = "{x}"
+        """
+    read = read_experiment(experiment(text))
+    assert (read.plot["x"], read.settings["faults"]) == (axis, [[], "drop:p=1"])
 
 
 def test_a_model_is_sampled_with_each_algorithm(experiment):
