@@ -3,7 +3,7 @@
 import math
 import weakref
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +16,12 @@ from vicinal.orchestrator import folder
 from vicinal.orchestrator.outcome import Change, Event, Run
 from vicinal.orchestrator.records import journal
 from vicinal.orchestrator.records.recipe import Recipe
-from vicinal.orchestrator.records.rounds import FATES, NONE, Fate, Fates, Round
+from vicinal.orchestrator.records.rounds import FATES, NONE, Fates, Round
 from vicinal.topologies.graph import Label, Topology
 from vicinal.transport.codec import decode
 
 TRACE = "trace.bin"
+_RENDERED = 16
 
 
 class Message(NamedTuple):
@@ -78,11 +79,13 @@ class Trace:
         receiver: Label = None,
         round: Any = None,
         fate: str | None = None,
+        render: Callable[[Any], Any] | None = None,
     ) -> Iterator[Message]:
         """Messages in the order of round, sender and receiver, with one round in memory.
 
         `vertex` is either end, and `link` is both directions of an edge. `round` is a number, a
         range, or (first, last). `fate` is delivered, dropped, delayed, duplicated or tampered.
+        With `render`, a message's value is `render(value)`, which those of a broadcast share.
         """
         if fate is not None and fate not in FATES:
             raise unknown("fate", fate, FATES)
@@ -102,7 +105,10 @@ class Trace:
             ]
             if label is not None
         ]
-        return self._matching(wanted, fate, *round_span(round))
+        value_of = _value
+        if render:  # a sender's rows come together, so few need be kept
+            value_of = lru_cache(_RENDERED)(lambda payload: render(_value(payload)))
+        return self._matching(wanted, fate, *round_span(round), value_of)
 
     @property
     def rounds(self) -> int:
@@ -178,8 +184,14 @@ class Trace:
         return tuple(link)
 
     def _matching(
-        self, wanted: list[tuple[int, slice]], fate: str | None, first: int, last: float
+        self,
+        wanted: list[tuple[int, slice]],
+        fate: str | None,
+        first: int,
+        last: float,
+        value_of: Callable[[bytes], Any],
     ) -> Iterator[Message]:
+        labels = self.topology.labels
         for round, read in self.walk(first):
             if round.number > last:
                 return
@@ -193,12 +205,13 @@ class Trace:
                 for vertex, sides in wanted:
                     chosen &= (ends[sides] == vertex).any(axis=0)
             for position in np.flatnonzero(chosen).tolist():
-                yield self.message(round.number, fates.row(position))
+                u, v, sent_round, met, cause, payload = fates.row(position)
+                value = value_of(payload)
+                yield Message(round.number, labels[u], labels[v], met, cause, sent_round, value)
 
-    def message(self, round: int, row: Fate) -> Message:
-        ends = self.topology.labels[row.sender], self.topology.labels[row.receiver]
-        value = decode(row.payload) if row.payload else None
-        return Message(round, *ends, row.fate, row.cause, row.sent_round, value)
+
+def _value(payload: bytes) -> Any:
+    return decode(payload) if payload else None
 
 
 def round_span(rounds: Any) -> tuple[int, float]:

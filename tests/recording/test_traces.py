@@ -99,6 +99,14 @@ def test_an_untraced_folder_has_the_losses_and_admits_to_no_more(run):
         trace.messages(vertex=0)
 
 
+def test_a_broadcast_is_rendered_once(run):
+    rendered = []
+    found = run.trace.messages(sender=4, render=lambda value: rendered.append(value) or repr(value))
+    plain = run.trace.messages(sender=4)
+    assert found == [message._replace(value=repr(message.value)) for message in plain]
+    assert len(rendered) == len(set(rendered)) < len(found)
+
+
 def test_the_command():
     async def greet(node):
         for _ in range(2):
@@ -114,5 +122,6 @@ def test_the_command():
     assert (row["sender"], row["value"]) == ("'=1+1", "'@0")
     found = json.loads(cli("trace", "a", "--json", "--from", "=1+1").stdout)
     assert [m["value"] for m in found["messages"]] == ["@0", "@1"]
+    assert list(found["messages"][1].values()) == [1, "=1+1", [0, 1], "delivered", "", 1, "@1"]
     refused = cli("trace", "nowhere")
     assert refused.returncode == 2 and refused.stderr.startswith("error: nowhere is not a run")

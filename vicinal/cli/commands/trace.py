@@ -2,19 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from vicinal.cli.labels import typed_label
-from vicinal.cli.output import print_json
 from vicinal.errors import InputError
-
-if TYPE_CHECKING:
-    from vicinal.orchestrator.traces import Message, Trace
 
 
 def command(
@@ -34,12 +29,14 @@ def command(
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """List the messages of a recorded run, with their fates."""
+    from vicinal.orchestrator.records import listings
     from vicinal.orchestrator.traces import read_trace
 
     if csv and json:
         raise InputError("give --csv or --json, not both")
     trace = read_trace(run)
     graph = trace.topology
+    render, write = listings.JSON if json else listings.CSV if csv else listings.TABLE
     found = trace.scan(
         vertex=typed_label(graph, vertex),
         link=link and (typed_label(graph, link[0]), typed_label(graph, link[1])),
@@ -47,45 +44,12 @@ def command(
         receiver=typed_label(graph, receiver),
         round=round,
         fate=fate,
+        render=render,
     )
-    messages = islice(found, limit)
     if trace.status == "running":
         print(f"the run has not ended; it has {trace.rounds:,} whole rounds", file=sys.stderr)
     try:
-        if json:
-            rows = [message._asdict() for message in messages]
-            print_json({"status": trace.status, "rounds": trace.rounds, "messages": rows})
-        elif csv:
-            _print_csv(messages)
-        else:
-            _print_table(trace, messages)
+        write(trace, islice(found, limit), sys.stdout)
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _print_csv(messages: Iterable["Message"]) -> None:
-    import csv
-    import json
-
-    from vicinal.orchestrator.traces import Message
-    from vicinal.plain import cell, plain
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(Message._fields)
-    for *fields, value in messages:
-        readable = plain(value)
-        nested = isinstance(readable, list | dict)
-        writer.writerow(map(cell, [*fields, json.dumps(readable) if nested else readable]))
-
-
-def _print_table(trace: "Trace", messages: Iterable["Message"]) -> None:
-    from vicinal.orchestrator.records.differences import shown
-
-    width = min(max(4, *(len(repr(label)) for label in trace.topology.labels)), 24)
-    print(f"round  {'from':{width}}  {'to':{width}}  {'fate':10}  message")
-    for round, sender, receiver, fate, cause, sent_round, value in messages:
-        text = " ".join(shown(value).splitlines()) if trace.traced else "-"
-        asides = [f"sent in round {sent_round}"] * (sent_round != round) + [cause] * bool(cause)
-        text += f"  ({'; '.join(asides)})" if asides else ""
-        print(f"{round:5}  {sender!r:{width}}  {receiver!r:{width}}  {fate:10}  {text}")
