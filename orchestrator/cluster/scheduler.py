@@ -59,7 +59,8 @@ class Scheduler:
         for name, answer in answers.items():
             if isinstance(answer, ImportError):
                 raise InputError(
-                    f"the Dask worker {name} needs vicinal[cluster] installed: {answer}"
+                    f"the Dask worker {name} needs Vicinal with its cluster extra "
+                    f"(pip install '.[cluster]' in a clone): {answer}"
                 )
             if isinstance(answer, Exception):
                 raise InputError(f"the Dask worker {name} cannot be used: {answer!r}")

@@ -40,6 +40,11 @@ def test_a_missing_extra(monkeypatch):
     assert "pip install '.[cluster]'" in refusal("tcp://127.0.0.1:1")
 
 
+def test_a_worker_without_the_extra(dask, monkeypatch):
+    monkeypatch.setattr("vicinal.orchestrator.cluster.scheduler.survey", lambda: __import__("nil"))
+    assert "its cluster extra (pip install '.[cluster]' in a clone)" in refusal(dask.client)
+
+
 def test_another_version_on_a_worker(dask, monkeypatch):
     versions = survey._versions() | {"numpy": "1.0"}
     monkeypatch.setattr(survey, "_versions", lambda: versions)
