@@ -7,6 +7,7 @@ any seed, and shrinks towards one fault on one link in one round.
 import itertools
 import numbers
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,11 +16,14 @@ from vicinal import faults
 from vicinal.errors import InputError, unknown
 from vicinal.topologies.graph import Label, Topology
 from vicinal.topologies.loading import load
+from vicinal.topologies.structure import components
 
 try:
     from hypothesis import strategies as st
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("fault search needs Hypothesis: pip install hypothesis") from error
+
+__all__ = ["FAMILIES", "KINDS", "fault_plans", "scenarios", "topologies"]
 
 T = TypeVar("T")
 Plan = list[str | faults.Fault]
@@ -102,13 +106,15 @@ def scenarios(
     """
     chosen = _checked_plan(rounds, kinds, max_faults)
     graphs = topologies() if topology is None else topology
-    if not isinstance(graphs, st.SearchStrategy):
-        graphs = st.just(graphs)
+    plans_for = partial(
+        fault_plans, rounds=rounds, kinds=chosen, max_faults=max_faults, spare=spare
+    )
+    fixed = None if isinstance(graphs, st.SearchStrategy) else plans_for(graphs)  # loaded once
 
     @st.composite
     def scenarios(draw: st.DrawFn) -> dict[str, Any]:
-        graph = draw(graphs)
-        plans = fault_plans(graph, rounds=rounds, kinds=chosen, max_faults=max_faults, spare=spare)
+        graph = draw(graphs) if fixed is None else graphs
+        plans = plans_for(graph) if fixed is None else fixed
         return {"topology": graph, "faults": draw(plans), "seed": draw(st.integers(0, 2**32 - 1))}
 
     return _ours(scenarios())
@@ -133,7 +139,8 @@ def _faults(
     if kind in ("crash", "restart"):
         nodes = [draw(st.sampled_from(mortal))]
         return faults.Crash(nodes, at=first, restart=last + 1 if kind == "restart" else None)
-    vertex = draw(st.sampled_from(np.flatnonzero(graph.degrees).tolist()))
+    linked = np.flatnonzero(graph.degrees)
+    vertex = int(linked[draw(st.sampled_from(range(len(linked))))])
     label = graph.labels[vertex]
     if kind == "sleep":
         return faults.Sleep(1, nodes=[label], rounds=span)
@@ -154,10 +161,7 @@ def _spelled(fault: faults.Fault) -> str | faults.Fault:
 
 
 def _is_connected(spec: str) -> bool:
-    graph, reached = load(spec), [0]
-    for vertex in reached:
-        reached += set(graph.neighbors(vertex).tolist()).difference(reached)
-    return len(reached) == graph.n
+    return not components(load(spec)).any()
 
 
 def _ours(strategy: st.SearchStrategy[T]) -> st.SearchStrategy[T]:

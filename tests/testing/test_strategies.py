@@ -107,6 +107,27 @@ def test_plans_fit_any_labels_spare_vertices_and_end_in_time(data):
         assert sorted(senders, key=repr) == sorted(set(graph[vertex]) - set(run.crashed), key=repr)
 
 
+def test_scenarios_load_one_topology_once_and_at_once(monkeypatch):
+    load, loaded = vicinal.strategies.load, []
+    monkeypatch.setattr(vicinal.strategies, "load", lambda spec: loaded.append(spec) or load(spec))
+
+    @settings(SEEDED, max_examples=5)
+    @given(scenarios("ring:5"))
+    def search(scenario):
+        assert scenario["topology"] == "ring:5"
+
+    search()
+    assert loaded == ["ring:5"]
+    with pytest.raises(vicinal.InputError, match="no vertex 9"):
+        scenarios("ring:5", spare=[9])
+
+
+def test_a_star_import_brings_only_the_public_names():
+    names = {}
+    exec("from vicinal.strategies import *", names)
+    assert "scenarios" in names and names.keys().isdisjoint({"T", "faults", "load"})
+
+
 def test_a_plan_shrinks_to_the_one_link_and_round_that_matter():
     def loses_it(plan):
         return any(
