@@ -47,6 +47,8 @@ def column_of(key: str) -> str:
 
 
 def read_experiment(path: str | os.PathLike[str]) -> Experiment:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"an experiment is the path of a TOML file, got {type(path).__name__}")
     text = read_text(path)
     try:
         return _checked(Path(path).expanduser(), tomllib.loads(text))

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from vicinal import specs
 from vicinal.errors import Error, InputError
+from vicinal.nodes.external import External
 from vicinal.orchestrator.programs import load_function, resolve
 from vicinal.orchestrator.sweeping.imports import (
     forget_bytecode,
@@ -91,7 +92,9 @@ class Sources:
         hashes = self.hashes(code)
         function = load_function(reference)
         installed = getattr(sys.modules.get(source), "__file__", None)
-        return function, sorted({*hashes, *self.hashes([installed] if installed else [])})
+        words = function.command if isinstance(function, External) else []
+        others = [*filter(None, [installed]), *map(os.path.abspath, words)]
+        return function, sorted({*hashes, *self.hashes(others)})
 
 
 def _stamp(file: Path) -> object:

@@ -65,6 +65,11 @@ def test_refused_before_anything_is_written(experiment, tmp_path, text, cause):
     assert not (tmp_path / "study-results").exists()
 
 
+def test_an_experiment_is_a_path():
+    with pytest.raises(vicinal.InputError, match="path of a TOML file, got dict"):
+        vicinal.sweep({"topology": "path:4"})
+
+
 def test_the_command_gives_one_line_and_exit_code_2(experiment):
     done = cli("sweep", experiment(FLOOD + "fault = []"))
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

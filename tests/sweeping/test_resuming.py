@@ -125,6 +125,14 @@ def test_a_file_that_changes_during_the_sweep_stops_it(experiment, tmp_path):
     assert vicinal.sweep(path).ran == 2
 
 
+def test_a_change_to_an_external_script_runs_its_cells_again(experiment, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    own = 'import vicinal\nprogram = vicinal.external(["sh", "vertex.sh"])'
+    text = 'topology = "path:1"\nprogram = "own.py:program"\nseeds = 1'
+    for script, ran in ("exit 1", 1), ("exit 1", 0), ("exit 2", 1):
+        assert vicinal.sweep(experiment(text, own_py=own, vertex_sh=script)).ran == ran
+
+
 def test_a_moved_folder_resumes(experiment, tmp_path, tmp_path_factory):
     path = experiment('topology = "links.txt"\nprogram = "flood"\nseeds = 1', links_txt="0 1\n")
     vicinal.sweep(path)
