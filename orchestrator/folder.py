@@ -26,6 +26,16 @@ _CHECKSUM_BYTES = 5
 PathLike = str | os.PathLike[str]
 
 
+def folder_of(run: Any) -> PathLike:
+    """A path as it is, or the folder of what `run` or `sample` returned."""
+    path = getattr(run, "folder", run)
+    if path is None and run is not None:
+        raise InputError("this run has no folder; run it with out=")
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a run or its folder, got {type(run).__name__}")
+    return path
+
+
 def require_free(path: PathLike) -> None:
     """Refuse, before any work is done, a folder that could not be written afterwards."""
     folder = Path(path)

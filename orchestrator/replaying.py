@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError, RunFailed
-from vicinal.orchestrator import folder
+from vicinal.orchestrator.folder import folder_of, read_manifest
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.outcome import Run
 from vicinal.orchestrator.plan import Handle
 from vicinal.orchestrator.records.differences import Side, failure_of, first_difference
 from vicinal.orchestrator.records.reviving import Revival
 from vicinal.orchestrator.records.verdict import Replay
-from vicinal.orchestrator.stored import folder_of, outcome_of
+from vicinal.orchestrator.stored import outcome_of
 from vicinal.orchestrator.traces import Trace, read_trace
 from vicinal.topologies.graph import Label
 
@@ -31,7 +31,7 @@ def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any)
     `invariants`, `readings` or `topology`. Any other option of `run`, such as `mode`, takes the
     place of the stored one. With `node`, only that vertex runs, in this thread, on its inboxes.
     """
-    if not isinstance(run, Run) and folder.read_manifest(run := folder_of(run))["kind"] == "sample":
+    if not isinstance(run, Run) and read_manifest(run := folder_of(run))["kind"] == "sample":
         if program is not None or node is not None:
             raise InputError(f"{run} holds samples, so its replay takes no program and no node")
         from vicinal.orchestrator.records.resampling import replay_samples

@@ -1,6 +1,5 @@
 """A `Run` into its folder, and out of it again."""
 
-import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from vicinal.errors import InputError
 from vicinal.orchestrator import folder
 from vicinal.orchestrator.coins import EdgeCoins, Flips
 from vicinal.orchestrator.counters import Counters
+from vicinal.orchestrator.folder import folder_of
 from vicinal.orchestrator.outcome import Change, Run
 from vicinal.orchestrator.traces import Trace, read_trace
 
@@ -23,7 +23,8 @@ _AS_THEY_ARE = (
 
 def load_run(path: folder.PathLike) -> Run:
     """The `Run` in a folder that `out=` wrote. Of a failed run, what it had gathered."""
-    trace = read_trace(folder_of(path))
+    path = folder_of(path)
+    trace = read_trace(path)
     run = outcome_of(trace)
     if run is None:
         raise InputError(
@@ -32,16 +33,6 @@ def load_run(path: folder.PathLike) -> Run:
         )
     run.events, run.folder = trace.events, Path(path)
     return run
-
-
-def folder_of(run: Any) -> folder.PathLike:
-    """A path as it is, or the folder of what `run` or `sample` returned."""
-    path = getattr(run, "folder", run)
-    if path is None:
-        raise InputError("this run has no folder; run it with out=")
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected a run or its folder, got {type(run).__name__}")
-    return path
 
 
 def save_outcome(path: Path, run: Run) -> None:

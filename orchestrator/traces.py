@@ -36,12 +36,15 @@ class Message(NamedTuple):
     value: Any  # None if the run was not traced
 
 
-def read_trace(run: Run | folder.PathLike) -> "Trace":
+def read_trace(run: "Run | Trace | folder.PathLike") -> "Trace":
     """The trace of a run or a run folder, up to its last whole round if it has not ended."""
+    if isinstance(run, Trace):
+        return run
     if isinstance(run, Run):
         if run.trace is None and run.folder is None:
             raise InputError("this run was not recorded; run it with trace=True or out=")
         return run.trace or read_trace(run.folder or "")
+    run = folder.folder_of(run)
     manifest = folder.read_manifest(run)
     if manifest.get("kind") != "program":
         raise InputError(f"{run} holds no program's run: its kind is {manifest.get('kind')!r}")

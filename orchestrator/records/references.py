@@ -8,6 +8,8 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from vicinal.errors import InputError
 from vicinal.nodes.external import External, external
 from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
@@ -52,7 +54,8 @@ def revive(reference: Reference, folder: Path) -> Any:
     if "import" not in reference:
         raise InputError("it is a closure or an object, which only a pickle could hold")
     bases = zip((folder.resolve(), Path()), reference.get("files", ()), strict=False)
-    function = _find(reference["import"], [(base / file).resolve() for base, file in bases])
+    files = [(base / file).resolve() for base, file in bases]
+    function = _find(reference["import"], files, reference.get("sha256"))
     if "partial" in reference:
         arguments, keywords = reference["partial"]
         return partial(function, *arguments, **keywords)
@@ -71,12 +74,14 @@ def source_hash(function: Any) -> str | None:
     return digest.hexdigest() if files else None
 
 
-def _find(path: str, files: list[Path]) -> Any:
+def _find(path: str, files: list[Path], recorded_hash: str | None) -> Any:
     module, _, name = path.rpartition(":")
     file = next(filter(Path.is_file, files), None)
     loaded = None if module.startswith(FILE_MODULE_PREFIX) else sys.modules.get(module)
     found = _look_up(vars(loaded), name) if loaded else None
     if found and (_file_of(found) in files or _file_of(found) is file is None):
+        if (own := _file_of(found)) and source_hash(found) != recorded_hash and _is_newer(own):
+            return load_from_script(own, name, getattr(loaded, "__package__", None))
         return found
     if file is None:
         if module == "__main__" or module.startswith(FILE_MODULE_PREFIX):
@@ -90,6 +95,11 @@ def _find(path: str, files: list[Path]) -> Any:
     if (root := str(file.parents[depth])) not in sys.path:  # it may import from its own package
         sys.path.append(root)
     return load_function(path)
+
+
+def _is_newer(file: Path) -> bool:
+    """Than this process, whose import of it may then be out of date."""
+    return file.stat().st_ctime > psutil.Process().create_time()
 
 
 def _is_importable(function: Any) -> bool:

@@ -20,11 +20,12 @@ _IMPORTS = (ast.Import, ast.ImportFrom)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-def load_from_script(file: Path, name: str) -> Any:
+def load_from_script(file: Path, name: str, package: str | None = None) -> Any:
+    """`package` is where its relative imports start."""
     module = ModuleType(FILE_MODULE_PREFIX + file.stem.replace(".", "_"))
-    module.__file__ = str(file)
+    module.__file__, module.__package__ = str(file), package
     sys.modules[module.__name__] = module
-    if str(file.parent) not in sys.path:
+    if not package and str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     try:
         statements = _needed(ast.parse(file.read_bytes(), file).body, name.partition(".")[0])

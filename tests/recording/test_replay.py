@@ -243,6 +243,20 @@ def test_built_in_partial_and_mixed_programs_with_a_radio():
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_a_module_that_was_edited_since_its_import_is_read_again(tmp_path, monkeypatch):
+    package = tmp_path / "edited_package"
+    package.mkdir()
+    (package / "__init__.py").write_text("STEP = 1")
+    source = "from . import STEP\nasync def program(node):\n    await node.exchange(STEP + %d)\n"
+    (package / "own.py").write_text(source % 1)
+    monkeypatch.syspath_prepend(tmp_path)
+    run = vicinal.run("path:2", "edited_package.own:program", workers=0, trace=True)
+    (package / "own.py").write_text(source % 2)
+    for options in {"workers": 0}, {"workers": 1}, {"node": 0}:
+        found = vicinal.replay(run, **options)
+        assert found.changed == ["program"] and found.difference.now.startswith("3")
+
+
 def test_an_external_program():
     script = vicinal.external(["node", ROOT / "examples" / "flood.js"])
     options = {"params": {"rounds": 3}, "workers": 0, "trace": True}

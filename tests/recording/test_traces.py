@@ -99,6 +99,12 @@ def test_an_untraced_folder_has_the_losses_and_admits_to_no_more(run):
         trace.messages(vertex=0)
 
 
+def test_read_trace_takes_a_trace_and_names_what_it_cannot_take(run):
+    assert vicinal.read_trace(run.trace) is run.trace
+    with pytest.raises(vicinal.InputError, match="expected a run or its folder, got NoneType"):
+        vicinal.read_trace(None)
+
+
 def test_a_broadcast_is_rendered_once(run):
     rendered = []
     found = run.trace.messages(sender=4, render=lambda value: rendered.append(value) or repr(value))
