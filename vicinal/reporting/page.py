@@ -1,7 +1,6 @@
 """`report`: one self-contained HTML file for a run."""
 
 import os
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from vicinal.orchestrator.stored import folder_of
 from vicinal.reporting.content import Content
 from vicinal.reporting.programs import program_content
 from vicinal.topologies.graph import Label
+from vicinal.topologies.writing import write_whole
 
 _MARK = b'<meta name="generator" content="Vicinal">'
 
@@ -29,16 +29,7 @@ def report(
     target = Path(folder_of(run)) / "report.html" if path is None else Path(path)
     _require_replaceable(target)
     page = _render(_content(run, vertex, rounds))
-    draft = target.with_name(f".vicinal-{uuid.uuid4().hex}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror}") from None
+    write_whole(target, page.encode(errors="backslashreplace"))
     return target
 
 

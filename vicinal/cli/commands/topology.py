@@ -37,6 +37,7 @@ def command(
     from vicinal.topologies.converting import convert
     from vicinal.topologies.loading import load
     from vicinal.topologies.structure import describe
+    from vicinal.topologies.writing import write_whole
 
     for target in filter(None, [draw, out]):
         _check_target(target, Path(os.path.expanduser(source)))
@@ -53,7 +54,7 @@ def command(
         files[draw] = drawing.draw(graph, draw.suffix.lower())
         facts["drawing"] = str(draw)
     for path, content in files.items():
-        _write(path, content)
+        write_whole(path, content)
     if json:
         print_json(facts)
     else:
@@ -67,18 +68,6 @@ def _check_target(target: Path, source: Path) -> None:
         raise InputError(f"{target} is the input; choose another name")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {target.parent}")
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all: half an edge list would read as a smaller graph."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _rows(facts: dict[str, Any]) -> dict[str, str]:
