@@ -17,6 +17,11 @@ def rank(label: Any) -> list[Any]:
 def own_value(node: Node, value: str) -> float:
     """The reading (`"reading"`), the degree (`"degree"`), or the attribute that `value` names."""
     found = {**node.attrs, "degree": len(node.neighbors), "reading": node.reading}[value]
+    if value == "reading" and found is None:
+        raise ValueError(
+            f"it has no reading in round {node.round}; value=reading needs readings (--readings) "
+            "with one for every vertex"
+        )
     if not is_number(found):
         raise ValueError(f"{value} in round {node.round} must be a finite number, got {found!r}")
     return float(found)

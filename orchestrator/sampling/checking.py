@@ -34,7 +34,8 @@ def refuse_hubs(model: Model, settings: Settings) -> None:
         raise NotMixed(
             f"the chains cannot be shown to mix in {limit:,} rounds: luby-glauber redraws "
             f"{vertices_named(graph, [hub])}, of degree {degrees[hub]:,}, only once in "
-            f"{period:,}. Use the chromatic algorithm, which hubs do not slow, or give max_rounds"
+            f"{period:,}. Use the chromatic algorithm, in which hubs get equal turns, "
+            "or give max_rounds"
         )
 
 
@@ -123,9 +124,9 @@ def _worst(graph: Topology, scores: Floats, limit: float) -> str:
 
 
 def _advice(settings: Settings) -> str:
-    other = "luby-glauber" if settings.algorithm == "chromatic" else "chromatic"
-    milder = "milder faults, " if settings.faults_seen else ""
+    other = "" if settings.algorithm == "chromatic" else ", the chromatic algorithm"
+    milder = ", milder faults" if settings.faults_seen else ""
     return (
-        f"Try a larger max_rounds, {milder}the {other} algorithm or weaker interactions, "
+        f"Try a larger max_rounds{milder}{other} or weaker interactions, "
         "or give rounds to take unchecked samples"
     )

@@ -262,6 +262,11 @@ def test_bad_parameters_are_refused_before_launch(name, params, cause):
         run(graph, name, params=params)
 
 
+def test_a_missing_reading_is_explained():
+    with pytest.raises(vicinal.NodeFailed, match=r"vertex 1 .* no reading in round 0.*--readings"):
+        run("path:2", "push-sum", params={"value": "reading"}, readings={0: {0: 1.5}})
+
+
 def test_the_summary_says_who_gave_up_first_and_why():
     options = ["--fault", "crash:nodes=0,at=1", "--param", "patience=5", "--workers", "0"]
     summary = cli("run", "path:4", "leader-election", *options).stdout

@@ -64,7 +64,9 @@ def test_frozen_chains_are_refused(model, algorithm, options):
 
 
 def test_the_default_limit_is_cut_short_when_nothing_thaws():
-    with pytest.raises(NotMixed, match=r"after 512 rounds.*frozen"):
+    with pytest.raises(
+        NotMixed, match=r"after 512 rounds.*frozen. Try a larger max_rounds or weak"
+    ):
         sample(models.ising("path:2", 9), "chromatic")
 
 
