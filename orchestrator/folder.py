@@ -15,6 +15,7 @@ from typing import Any
 from vicinal.errors import InputError
 from vicinal.plain import plain
 from vicinal.topologies.graph import Topology
+from vicinal.topologies.writing import write_whole
 from vicinal.transport.codec import Unsendable, decode, encode
 
 FORMAT = "vicinal-run"
@@ -76,11 +77,8 @@ def publish(path: PathLike, manifest: Mapping[str, Any], write: Callable[[Path],
 
 
 def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
-    draft = folder / f".{MANIFEST}"
-    draft.write_text(
-        json.dumps(plain({"format": FORMAT, "version": VERSION, **manifest}), indent=1)
-    )
-    draft.replace(folder / MANIFEST)
+    text = json.dumps(plain({"format": FORMAT, "version": VERSION, **manifest}), indent=1)
+    write_whole(folder / MANIFEST, text.encode())
 
 
 def read_manifest(path: PathLike) -> dict[str, Any]:

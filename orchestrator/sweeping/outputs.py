@@ -8,6 +8,7 @@ from vicinal.orchestrator.sweeping import keys, tables
 from vicinal.orchestrator.sweeping.experiment import Experiment
 from vicinal.orchestrator.sweeping.measures import STANDARD
 from vicinal.orchestrator.sweeping.tables import Cell, Row
+from vicinal.topologies.writing import write_whole
 
 RESULTS, SUMMARY, PLOT, FAILURES = "results.csv", "summary.csv", "plot.png", "failures.txt"
 
@@ -53,8 +54,7 @@ def write_summary(experiment: Experiment, cells: list[Cell], folder: Path) -> li
         from vicinal.orchestrator.sweeping.plotting import plot
 
         names = _plotted(experiment, cells, {estimate.metric for estimate in found})
-        with tables.replacing(folder / PLOT) as draft:
-            plot(experiment, found, names, draft)
+        write_whole(folder / PLOT, plot(experiment, found, names))
     return rows
 
 

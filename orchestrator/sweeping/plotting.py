@@ -1,9 +1,9 @@
 """The plot of a sweep: a panel for each metric, and a line for each choice on the other axes."""
 
+import io
 import math
 import textwrap
 import warnings
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -21,7 +21,8 @@ MAX_TICKS = 30
 _MARKERS = "os^"
 
 
-def plot(experiment: Experiment, found: list[Estimate], names: list[str], path: Path) -> None:
+def plot(experiment: Experiment, found: list[Estimate], names: list[str]) -> bytes:
+    """As a PNG file."""
     names = names[:MAX_PANELS]
     found = [estimate for estimate in found if estimate.metric in names]
     places = [estimate.point.place for estimate in found]
@@ -41,9 +42,7 @@ def plot(experiment: Experiment, found: list[Estimate], names: list[str], path: 
     legend_columns = max(1, 60 * columns // (max(map(len, lines)) + 10))
     height = 3.6 * rows + 0.7 + 0.22 * math.ceil(len(lines) / legend_columns)
     with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # about glyphs, or nothing to show on a log axis
+        warnings.simplefilter("ignore", UserWarning)  # about glyphs, or an empty log axis
         figure = Figure(figsize=(max(4.8 * columns, 6.4), height), layout="constrained")
         for panel, name in enumerate(names, 1):
             axes = figure.add_subplot(rows, columns, panel)
@@ -61,7 +60,8 @@ def plot(experiment: Experiment, found: list[Estimate], names: list[str], path: 
             entries = figure.axes[0].get_legend_handles_labels()
             figure.legend(*entries, loc="outside lower center", ncols=legend_columns, frameon=False)
         figure.suptitle("\n".join([experiment.plot.get("title", experiment.path.stem), *notes]))
-        figure.savefig(path, format="png", dpi=100)
+        figure.savefig(png := io.BytesIO(), format="png", dpi=100)
+    return png.getvalue()
 
 
 def _notes(experiment: Experiment, found: list[Estimate], lines: int) -> list[str]:

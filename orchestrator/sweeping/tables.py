@@ -1,9 +1,8 @@
 """A row for each cell, a summary across seeds, and the files that hold them."""
 
 import csv
+import io
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -15,6 +14,7 @@ from vicinal.orchestrator.sweeping.grid import Point
 from vicinal.orchestrator.sweeping.journal import Record
 from vicinal.orchestrator.sweeping.measures import RESERVED
 from vicinal.plain import cell
+from vicinal.topologies.writing import write_whole
 
 CONFIDENCE = 0.95
 
@@ -109,28 +109,13 @@ def _student(freedom: int) -> float:
 
 
 def write_csv(path: Path, rows: list[Row]) -> None:
-    with (
-        replacing(path) as draft,
-        draft.open("w", newline="", encoding="utf-8", errors="replace") as file,
-    ):
-        lines = [rows[0], *(row.values() for row in rows)]
-        csv.writer(file).writerows(map(cell, line) for line in lines)
+    text, lines = io.StringIO(), [rows[0], *(row.values() for row in rows)]
+    csv.writer(text).writerows(map(cell, line) for line in lines)
+    write_whole(path, text.getvalue().encode(errors="replace"))
 
 
 def write_failures(path: Path, cells: list[Cell]) -> None:
-    if not (reports := [f"{c}\n{c.error}\n" for c in cells if c.error]):
+    if reports := [f"{c}\n{c.error}\n" for c in cells if c.error]:
+        write_whole(path, "\n".join(reports).encode(errors="replace"))
+    else:
         path.unlink(missing_ok=True)
-        return
-    with replacing(path) as draft:
-        draft.write_text("\n".join(reports), encoding="utf-8", errors="replace")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write, which takes the place of `path` only when it is whole."""
-    draft = path.with_name(f".{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
