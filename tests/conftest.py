@@ -1,5 +1,10 @@
+import signal
+
 import pytest
 from support import PLACEMENTS
+
+# Started in the background, pytest ignores SIGINT, and so would the children that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=PLACEMENTS.values(), ids=PLACEMENTS.keys())
