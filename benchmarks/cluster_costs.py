@@ -9,6 +9,7 @@ import resource
 import statistics
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,14 +84,20 @@ def large_torus(client: Client) -> tuple[float, float, float, float, float]:
 def cut_seconds(client: Client, links: str, degree: int, rounds: int) -> tuple[float, float]:
     """What a cut edge adds to a round, and to the launch.
 
-    Two cliques are set against a random graph of the same size and degree, half of which is cut.
+    Two cliques are set against a bipartite graph of the same size and degree, all of which is cut.
+    The difference is small, so they take turns, and each counts with its fastest.
     """
-    clique = nx.complete_graph(degree + 1)
-    graphs = nx.disjoint_union(clique, clique), nx.random_regular_graph(degree, 2 * degree + 2, 0)
-    measured = []
-    for graph in graphs:
-        with vicinal.Network(graph, talk, links=links, cluster=client) as net:
-            seconds = round_seconds(net, rounds)
+    side = degree + 1
+    clique, crown = nx.complete_graph(side), nx.complete_bipartite_graph(side, side)
+    crown.remove_edges_from((v, v + side) for v in range(side))
+    with ExitStack() as stack:
+        nets = [
+            stack.enter_context(vicinal.Network(graph, talk, links=links, cluster=client))
+            for graph in (nx.disjoint_union(clique, clique), crown)
+        ]
+        fastest = np.min([[round_seconds(net, rounds) for net in nets] for _ in range(8)], axis=0)
+        measured = []
+        for net, seconds in zip(nets, fastest, strict=True):
             host_of, topology = net.placement.host_of, net.topology
             cut = np.count_nonzero(host_of[topology.owners] != host_of[topology.indices]) / 2
             measured.append([seconds, net.stop().stats["launch_s"], cut])
@@ -104,8 +111,8 @@ def measure(client: Client) -> Costs:
     with vicinal.Network(nx.empty_graph(MANY_HOSTS), talk, mode="process", cluster=client) as net:
         per_host = round_seconds(net, 30, time.thread_time) / MANY_HOSTS
     torus = large_torus(client)
-    trunk, _ = cut_seconds(client, "trunk", 300, 10)
-    return Costs(*torus, barrier, per_host, trunk, *cut_seconds(client, "edge", 40, 20))
+    trunk, _ = cut_seconds(client, "trunk", 98, 20)
+    return Costs(*torus, barrier, per_host, trunk, *cut_seconds(client, "edge", 28, 10))
 
 
 def print_costs(costs: Costs) -> None:

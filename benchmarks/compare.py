@@ -176,7 +176,7 @@ def shown(figure, results):
         )
         return f"{value / scale:.3g}{prefix}/s"
     units = {"megabytes": "MB each", "gigabytes": "GB", "median_test_ms": "ms", "rounds": "rounds"}
-    return f"{value:,.{0 if value >= 100 else 2}f} {units.get(figure, 's')}"
+    return f"{value:,.{0 if value >= 20 else 2}f} {units.get(figure, 's')}"
 
 
 def line(row, repeats):
