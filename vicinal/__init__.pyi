@@ -16,9 +16,9 @@ from .nodes.node import Node as Node
 from .orchestrator.launching import AsyncNetwork as AsyncNetwork
 from .orchestrator.launching import launch as launch
 from .orchestrator.network import Network as Network
-from .orchestrator.running import run as run
 from .orchestrator.outcome import Run as Run
 from .orchestrator.replaying import replay as replay
+from .orchestrator.running import run as run
 from .orchestrator.sampling.mixing import mixing as mixing
 from .orchestrator.sampling.result import Samples as Samples
 from .orchestrator.sampling.sample import sample as sample
