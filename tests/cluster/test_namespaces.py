@@ -70,7 +70,7 @@ def link_to_first_worker(namespaces, net, vertex):
 
 
 def control_link(net, host):
-    sock = net._fleet.alive[host].sock
+    sock = net._fleet.alive[host]
     return sock.getsockname()[1], sock.getpeername()[1]
 
 
