@@ -275,3 +275,13 @@ def test_the_helpers_of_a_crashed_vertex_stop_with_it(placement, tmp_path):
 
     vicinal.run("ring:6", program, faults=["crash:nodes=0,at=1"], **placement)
     assert sorted(path.name for path in tmp_path.iterdir()) == list("12345")
+
+
+def test_radio_losses_are_the_same_everywhere(placement):
+    def run(**options):
+        field = "disk:n=8,radius=80,side=100"
+        return vicinal.run(field, persistent, radio="log-distance", seed=1, **options)
+
+    expected, other = run(workers=1), run(**placement)
+    assert 0 < expected.stats["dropped_by"]["radio"] < expected.stats["sent"]
+    assert (other.results, other.counters) == (expected.results, expected.counters)

@@ -16,6 +16,7 @@ import pytest
 from support import flood_sum, survivors
 
 import vicinal
+from vicinal.orchestrator.sampling.saving import load_samples
 from vicinal.transport.codec import encode
 
 STORED = Path(__file__).parent / "format1" / "run"
@@ -226,3 +227,12 @@ def test_a_later_format_asks_for_an_upgrade(name, old, new):
     Path("a", name).write_bytes(Path("a", name).read_bytes().replace(old, new))
     with pytest.raises(vicinal.InputError, match=f"{name} has format version 2.*upgrade"):
         vicinal.load_run("a")
+
+
+def test_a_sampling_folder_of_format_1_opens_whole():
+    stored = load_samples(STORED.with_name("sample"))
+    assert stored.samples.tolist() == [[2, 1, 4], [3, 4, 0], [2, 3, 4], [4, 3, 0]]
+    assert stored.coins == {(0, 1): (24, 14), (1, 2): (20, 12)}
+    assert stored.init.tolist() == [[0, 1, 0]]
+    assert list(map(str, stored.settings.network["faults"])) == ["drop:p=0.2"]
+    assert stored.model.feasible(np.array([[0, 1, 0], [0, 0, 1]])).tolist() == [True, False]
