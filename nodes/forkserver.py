@@ -20,9 +20,8 @@ _NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them fo
 
 def main(descriptor: int, preload: list[str]) -> None:
     requests = DescriptorChannel(socket.socket(fileno=descriptor))
-    _import_while_wanted([*_NEEDED_LATER, *preload], requests)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    rehearse()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or trio would set a handler in every host
+    _warm_up_while_wanted([*_NEEDED_LATER, *preload], requests)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
@@ -44,7 +43,7 @@ def main(descriptor: int, preload: list[str]) -> None:
         os.killpg(0, GIVE_UP_LOADING)  # this process too
 
 
-def _import_while_wanted(modules: list[str], requests: DescriptorChannel) -> None:
+def _warm_up_while_wanted(modules: list[str], requests: DescriptorChannel) -> None:
     """Compiling kernels takes seconds, which must not outlast the launcher."""
     hangup = select.poll()
     hangup.register(requests, select.POLLHUP)
@@ -52,5 +51,6 @@ def _import_while_wanted(modules: list[str], requests: DescriptorChannel) -> Non
     signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
     for module in modules:
         importlib.import_module(module)
+    rehearse()
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
