@@ -11,6 +11,7 @@ import numpy as np
 from vicinal.orchestrator.coins import EdgeCoins
 from vicinal.orchestrator.counters import Counters
 from vicinal.topologies.graph import Label, Topology
+from vicinal.topologies.structure import adjacency, components
 
 
 class Event(NamedTuple):
@@ -81,13 +82,10 @@ class Run:
         """The first round in which two living vertices, connected at the start, no longer were."""
         if not self.changes:
             return None
-        from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
         topology = self.topology
-        rows = np.ones(len(topology.indices), bool), topology.indices, topology.indptr
-        graph = csr_array(rows, shape=(topology.n, topology.n))
-        _, original = connected_components(graph, directed=False)
+        graph, original = adjacency(topology), components(topology)
         alive = np.ones(topology.n, bool)
         for round, changes in groupby(self.changes, key=lambda change: change.round):
             for change in changes:

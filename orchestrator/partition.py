@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.topologies.graph import Topology
+from vicinal.topologies.structure import adjacency
 
 Parts = NDArray[np.int32]
 
@@ -46,11 +47,9 @@ def _runs(order: NDArray[Any], weights: NDArray[Any], parts: int) -> Parts:
 
 
 def _breadth_first(topology: Topology) -> NDArray[Any]:
-    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    rows = np.ones(len(topology.indices), bool), topology.indices, topology.indptr
-    return reverse_cuthill_mckee(csr_array(rows, (topology.n, topology.n)), symmetric_mode=True)
+    return reverse_cuthill_mckee(adjacency(topology), symmetric_mode=True)
 
 
 def _swapped(topology: Topology, start: Parts, weights: NDArray[Any], parts: int) -> Parts:

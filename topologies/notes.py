@@ -2,7 +2,9 @@
 
 
 def counted(count: int, noun: str) -> str:
-    plural = noun.removesuffix("ex") + "ices" if noun.endswith("vertex") else noun + "s"
+    plural = noun + ("es" if noun.endswith("ss") else "s")
+    if noun.endswith("vertex"):
+        plural = noun.removesuffix("ex") + "ices"
     return f"{count:,} {noun if count == 1 else plural}"
 
 

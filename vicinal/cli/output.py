@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
+from vicinal.topologies.notes import counted
+
 
 def print_json(value: Mapping[str, Any]) -> None:
     from vicinal.plain import plain
@@ -51,8 +53,3 @@ def network_rows(stats: Mapping[str, Any]) -> dict[str, str]:
         "bytes": f"{stats['bytes']:,}",
         "time": f"{stats['launch_s']:.2f} s to launch, {stats['run_s']:.2f} s to run",
     }
-
-
-def counted(count: int, noun: str) -> str:
-    plural = {"process": "processes", "vertex": "vertices"}.get(noun, noun + "s")
-    return f"{count:,} {noun if count == 1 else plural}"

@@ -8,8 +8,8 @@ import jinja2
 
 from vicinal.errors import InputError
 from vicinal.orchestrator import folder
+from vicinal.orchestrator.folder import folder_of
 from vicinal.orchestrator.outcome import Run
-from vicinal.orchestrator.stored import folder_of
 from vicinal.reporting.content import Content
 from vicinal.reporting.programs import program_content
 from vicinal.topologies.graph import Label

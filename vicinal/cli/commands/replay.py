@@ -8,8 +8,9 @@ from typer import Argument, Exit, Option
 
 from vicinal.cli import options as shared
 from vicinal.cli.labels import stored_label
-from vicinal.cli.output import counted, print_json, print_summary
+from vicinal.cli.output import print_json, print_summary
 from vicinal.errors import InputError
+from vicinal.topologies.notes import counted
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.records.verdict import Replay

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from vicinal.cli import options as shared
-from vicinal.cli.output import counted, network_rows, print_json, print_summary, progress
+from vicinal.cli.output import network_rows, print_json, print_summary, progress
 from vicinal.errors import InputError
+from vicinal.topologies.notes import counted
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.outcome import Run

@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from vicinal.cli import options
-from vicinal.cli.output import counted, print_json, print_summary, progress
+from vicinal.cli.output import print_json, print_summary, progress
 from vicinal.errors import Error
+from vicinal.topologies.notes import counted
 
 
 def command(

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from vicinal.cli import options
-from vicinal.cli.output import counted, print_json, print_summary
+from vicinal.cli.output import print_json, print_summary
 from vicinal.errors import InputError, unknown
+from vicinal.topologies.notes import counted
 
 Draw = Annotated[Path | None, Option(metavar="FILE", help="Draw it as .png, .svg or .pdf.")]
 Out = Annotated[
