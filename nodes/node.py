@@ -11,14 +11,14 @@ from trio.lowlevel import Abort, Task, current_task
 
 from vicinal.draws import digest
 from vicinal.nodes.coins import Size
-from vicinal.nodes.copies import own_copy
+from vicinal.nodes.host.isolation import own_copy
+from vicinal.nodes.host.trio_internals import park, parking_request
 from vicinal.nodes.inbox import Inbox
-from vicinal.nodes.marker import NOBODY
-from vicinal.nodes.parking import park, parking_request
+from vicinal.nodes.process.status_page import NOBODY
 from vicinal.transport.codec import decode
 
 if TYPE_CHECKING:
-    from vicinal.nodes.crew import Crew
+    from vicinal.nodes.host.tasks import Crew
 
 
 class _Nothing:

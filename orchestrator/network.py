@@ -13,14 +13,14 @@ from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, RunFailed
 from vicinal.nodes.protocol import Record, Settings
 from vicinal.orchestrator import invariants
-from vicinal.orchestrator.conductor import Conductor
-from vicinal.orchestrator.deploying import deploy
-from vicinal.orchestrator.fleet import Failed, Fleet
+from vicinal.orchestrator.deploy.choice import deploy
+from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.options import Options
-from vicinal.orchestrator.outcome import Event, Run
-from vicinal.orchestrator.plan import FaultPlan, Handle
 from vicinal.orchestrator.programs import make_job
-from vicinal.orchestrator.shares import Dealer
+from vicinal.orchestrator.results.run import Event, Run
+from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
+from vicinal.orchestrator.rounds.fleet import Failed, Fleet
+from vicinal.orchestrator.rounds.stepper import Conductor
 from vicinal.orchestrator.summary import summarize
 from vicinal.topologies.graph import Label
 from vicinal.topologies.loading import load
@@ -216,7 +216,7 @@ class Network:
         options, topology = self.options, self.topology
         record: Record = "all" if options.trace else "lost" if options.out else "none"
         if record != "none":
-            from vicinal.orchestrator.recording import Recorder
+            from vicinal.orchestrator.records.recorder import Recorder
 
             self._recorder = self._cleanup.enter_context(Recorder(self))
         hosts = self._hosts = self._cleanup.enter_context(ExitStack())

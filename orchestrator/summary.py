@@ -1,9 +1,9 @@
 """Builds the `Run` from all that the fleet has gathered."""
 
-from vicinal.orchestrator.fleet import Fleet
+from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.options import Options
-from vicinal.orchestrator.outcome import Run
-from vicinal.orchestrator.placement import Placement
+from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.rounds.fleet import Fleet
 
 
 def summarize(

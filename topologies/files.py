@@ -19,7 +19,7 @@ from vicinal.topologies.formats import (
     position_table,
 )
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.table import Table
+from vicinal.topologies.tables.table import Table
 from vicinal.topologies.text import read_text
 
 Reader = Callable[[str, str], Builder]

@@ -4,10 +4,10 @@ import os
 from typing import Any
 
 from vicinal.errors import InputError
-from vicinal.topologies import cells
 from vicinal.topologies.graph import Label
 from vicinal.topologies.notes import quoted
-from vicinal.topologies.table import Table
+from vicinal.topologies.tables import cells
+from vicinal.topologies.tables.table import Table
 from vicinal.topologies.text import read_text
 
 

@@ -54,7 +54,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
         item, "fixturenames", ()
     )
     if concerns_us and hasattr(getattr(item, "obj", None), "hypothesis"):
-        from vicinal.testing.properties import suit_to_networks
+        from vicinal.testing.hypothesis_internals import suit_to_networks
 
         suit_to_networks(item)
     return (yield)

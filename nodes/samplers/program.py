@@ -12,7 +12,7 @@ from vicinal.nodes.samplers.site import Site
 
 
 def module_of(algorithm: str) -> str:
-    return f"{__package__}.{algorithm.replace('-', '_')}"
+    return f"{__package__}.chains.{algorithm.replace('-', '_')}"
 
 
 async def sampler(

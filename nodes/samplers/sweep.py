@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.nodes.samplers.conditional import redraw
 from vicinal.nodes.samplers.kernels import sweeps
 from vicinal.nodes.samplers.packing import Words
+from vicinal.nodes.samplers.redraw import redraw
 from vicinal.nodes.samplers.site import Site
 
 

@@ -1,1 +1,1 @@
-"""What recording, traces and replay are made of."""
+"""Run folders and traces: writing and reading them."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from vicinal.errors import RunFailed
-from vicinal.orchestrator.outcome import Run
 from vicinal.orchestrator.records.recipe import Recipe, not_stored
+from vicinal.orchestrator.results.run import Run
 from vicinal.topologies.graph import Topology
 from vicinal.transport.codec import encoder
 

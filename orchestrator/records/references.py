@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from vicinal.errors import InputError
-from vicinal.nodes.external import External, external
+from vicinal.nodes.external.program import External, external
 from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
 from vicinal.orchestrator.records.scripts import load_from_script
 from vicinal.transport.codec import Unsendable, encode

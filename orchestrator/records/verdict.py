@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from vicinal.orchestrator.records.differences import Difference
+from vicinal.orchestrator.replay.differences import Difference
 
 
 @dataclass(repr=False)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.folder import read_manifest
+from vicinal.orchestrator.records.folder import read_manifest
 from vicinal.orchestrator.sampling.ensemble import Progress
+from vicinal.orchestrator.sampling.folder import load_samples
 from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.sample import sample_with
-from vicinal.orchestrator.sampling.saving import load_samples
 
 
 def sample_again(

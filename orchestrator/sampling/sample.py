@@ -11,13 +11,7 @@ from vicinal.models.model import Model, require_model
 from vicinal.models.reachability import find_obstacle
 from vicinal.models.tables import Integers
 from vicinal.models.wording import vertices_named
-from vicinal.orchestrator.folder import require_free
-from vicinal.orchestrator.sampling.checking import (
-    refuse_hubs,
-    refuse_lost_vertices,
-    run_until_mixed,
-    starts_for_checking,
-)
+from vicinal.orchestrator.records.folder import require_free
 from vicinal.orchestrator.sampling.ensemble import (
     Ensemble,
     Progress,
@@ -26,10 +20,16 @@ from vicinal.orchestrator.sampling.ensemble import (
     launch_ensemble,
     require_room,
 )
+from vicinal.orchestrator.sampling.folder import save_samples
 from vicinal.orchestrator.sampling.proving import Proof, prove
 from vicinal.orchestrator.sampling.result import Samples
-from vicinal.orchestrator.sampling.saving import save_samples
 from vicinal.orchestrator.sampling.settings import Settings, checked_init
+from vicinal.orchestrator.sampling.stopping import (
+    refuse_hubs,
+    refuse_lost_vertices,
+    run_until_mixed,
+    starts_for_checking,
+)
 from vicinal.orchestrator.sampling.storage import allocate_draws
 
 

@@ -53,7 +53,7 @@ class Dask:
     def run_processes(self):
         """Fork servers, supervisors and hosts."""
         family = [p for worker in self.processes.values() for p in _descendants(worker)]
-        return [p for p in family if "vicinal.nodes.forkserver" in _command(p)]
+        return [p for p in family if "vicinal.nodes.process.forkserver" in _command(p)]
 
     def _start(self, role, host, *options, prefix=()):
         command = [*prefix, sys.executable, "-m", "dask", role, "--host", host, "--protocol", "tcp"]

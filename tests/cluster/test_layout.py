@@ -3,7 +3,7 @@
 import pytest
 
 import vicinal
-from vicinal.orchestrator.cluster.layout import lay_out
+from vicinal.orchestrator.deploy.cluster.layout import lay_out
 from vicinal.orchestrator.options import Options
 from vicinal.topologies.loading import load
 

@@ -9,7 +9,7 @@ import pytest
 from support import flood_sum
 
 import vicinal
-from vicinal.orchestrator.cluster import scheduler, survey
+from vicinal.orchestrator.deploy.cluster import scheduler, worker_info
 
 
 def refusal(cluster, program=flood_sum):
@@ -41,13 +41,15 @@ def test_a_missing_extra(monkeypatch):
 
 
 def test_a_worker_without_the_extra(dask, monkeypatch):
-    monkeypatch.setattr("vicinal.orchestrator.cluster.scheduler.survey", lambda: __import__("nil"))
+    monkeypatch.setattr(
+        "vicinal.orchestrator.deploy.cluster.scheduler.survey", lambda: __import__("nil")
+    )
     assert "its cluster extra (pip install '.[cluster]' in a clone)" in refusal(dask.client)
 
 
 def test_another_version_on_a_worker(dask, monkeypatch):
-    versions = survey._versions() | {"numpy": "1.0"}
-    monkeypatch.setattr(survey, "_versions", lambda: versions)
+    versions = worker_info._versions() | {"numpy": "1.0"}
+    monkeypatch.setattr(worker_info, "_versions", lambda: versions)
     cluster = SimpleNamespace(scheduler_address=dask.address)
     assert "has numpy 2" in refusal(cluster)
 

@@ -11,8 +11,8 @@ from cluster.harness import wait_until
 from support import flood_sum
 
 import vicinal
-from vicinal.orchestrator.cluster import protocol
-from vicinal.orchestrator.cluster.certificates import new_identity
+from vicinal.orchestrator.deploy.cluster import protocol
+from vicinal.orchestrator.deploy.cluster.certificates import new_identity
 from vicinal.transport.codec import encode
 from vicinal.transport.frames import frame
 from vicinal.transport.handshake import Credentials

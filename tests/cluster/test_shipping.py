@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from vicinal.orchestrator.shipping import ship
+from vicinal.orchestrator.deploy.pickling import ship
 
 FILES = {
     "own/__init__.py": "from own import first, second",

@@ -14,7 +14,7 @@ import pytest
 from support import checksum, flood_sum, survivors
 
 import vicinal
-from vicinal.orchestrator.fleet import Fleet
+from vicinal.orchestrator.rounds.fleet import Fleet
 
 FLOOD = {"program": flood_sum, "params": {"rounds": 5}}
 

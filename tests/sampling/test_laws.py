@@ -41,7 +41,7 @@ def test_private_coins_are_caught(monkeypatch):
 
 
 def test_a_missing_third_factor_is_caught(monkeypatch):
-    from vicinal.nodes.samplers import local_metropolis
+    from vicinal.nodes.samplers.chains import local_metropolis
     from vicinal.nodes.samplers.packing import unpack, word_count
 
     def two_factors(own, heard, port, chains, width, *_):

@@ -14,7 +14,7 @@ from vicinal import InputError, models
 from vicinal.orchestrator.sampling import storage
 from vicinal.orchestrator.sampling.again import sample_again
 from vicinal.orchestrator.sampling.dealing import deal
-from vicinal.orchestrator.sampling.saving import load_samples
+from vicinal.orchestrator.sampling.folder import load_samples
 
 ISING = models.ising("ring:4", 0.3, field=0.2)
 
@@ -48,8 +48,8 @@ def test_a_start_changes_nothing_farther_than_the_rounds(algorithm):
 
 def test_workers_hold_a_shared_table_once_and_load_no_large_library():
     async def inspect(node):
-        import vicinal.nodes.samplers.chromatic
-        import vicinal.nodes.samplers.local_metropolis  # noqa: F401
+        import vicinal.nodes.samplers.chains.chromatic
+        import vicinal.nodes.samplers.chains.local_metropolis  # noqa: F401
 
         heavy = {"scipy", "networkx", "matplotlib", "vicinal.models"} & sys.modules.keys()
         return {table.ctypes.data for table, *_ in node.attrs["tables"]}, heavy

@@ -6,8 +6,8 @@ from sampling.laws import EXACT_CHAINS, reference
 
 import vicinal
 from vicinal import InputError, NotMixed, models
-from vicinal.orchestrator.sampling.checking import refuse_hubs
 from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.orchestrator.sampling.stopping import refuse_hubs
 
 
 def sample(model, *algorithm, **options):

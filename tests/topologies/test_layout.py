@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from vicinal.topologies.layout import layout
+from vicinal.topologies.drawing.layout import layout
 from vicinal.topologies.loading import load, topology
 
 

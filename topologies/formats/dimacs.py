@@ -1,11 +1,11 @@
 """DIMACS graphs, as in the colouring and clique benchmarks."""
 
 from vicinal.errors import InputError
-from vicinal.topologies import cells
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import numbered
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.notes import quoted
+from vicinal.topologies.tables import cells
 
 
 def read(text: str, path: str) -> Builder:

@@ -9,13 +9,13 @@ from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.plain import cell
-from vicinal.topologies import cells
 from vicinal.topologies.builder import DELIVERY, Builder
-from vicinal.topologies.delimited import SPACES
 from vicinal.topologies.formats.export import edge_rows
 from vicinal.topologies.graph import Label, Topology
 from vicinal.topologies.notes import counted, quoted
-from vicinal.topologies.table import Table
+from vicinal.topologies.tables import cells
+from vicinal.topologies.tables.delimited import SPACES
+from vicinal.topologies.tables.table import Table
 
 _ADVICE = "name the two ends in a header: source,target"
 _UNNAMED = {2: "weight", 3: "time"}  # KONECT's columns

@@ -6,11 +6,11 @@ Not through `scipy.io.mmread`, which mirrors symmetric entries, so that repeats 
 from collections.abc import Iterator
 
 from vicinal.errors import InputError
-from vicinal.topologies import cells
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import numbered
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.notes import quoted
+from vicinal.topologies.tables import cells
 
 
 def read(text: str, path: str) -> Builder:

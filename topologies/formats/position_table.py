@@ -1,9 +1,10 @@
 """Tables with a row per vertex and its position."""
 
 from vicinal.errors import InputError
-from vicinal.topologies import cells, positions
+from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
-from vicinal.topologies.table import Table
+from vicinal.topologies.tables import cells
+from vicinal.topologies.tables.table import Table
 
 _DEGREES = {"Longitude": 360, "Latitude": 90}  # some files count longitudes from 0 to 360
 

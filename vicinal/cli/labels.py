@@ -27,7 +27,7 @@ def typed_label(topology: "Topology", text: str | None) -> Any:
 
 def stored_label(run: Path, text: str | None) -> Any:
     """`typed_label` in a run folder's graph."""
-    from vicinal.orchestrator.folder import load_topology, read_manifest
+    from vicinal.orchestrator.records.folder import load_topology, read_manifest
 
     if text is None:
         return None

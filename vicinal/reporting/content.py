@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.coins import Flips
+from vicinal.orchestrator.results.coins import Flips
 from vicinal.reporting.layers import edge_layer
+from vicinal.topologies.drawing.layout import has_positions, layout
 from vicinal.topologies.graph import Label, Topology
-from vicinal.topologies.layout import has_positions, layout
 from vicinal.topologies.notes import counted
 
 MOST_DRAWN = 1_000_000  # vertices and edges together

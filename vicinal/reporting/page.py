@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 
 from vicinal.errors import InputError
-from vicinal.orchestrator import folder
-from vicinal.orchestrator.folder import folder_of
-from vicinal.orchestrator.outcome import Run
+from vicinal.orchestrator.records import folder
+from vicinal.orchestrator.records.folder import folder_of
+from vicinal.orchestrator.results.run import Run
 from vicinal.reporting.content import Content
 from vicinal.reporting.programs import program_content
 from vicinal.topologies.graph import Label
@@ -37,8 +37,8 @@ def _content(run: Any, vertex: Label, rounds: Any) -> Content:
     is_path = isinstance(run, str | os.PathLike)
     if isinstance(run, Run) or (is_path and folder.read_manifest(run)["kind"] != "sample"):
         return program_content(run, vertex, rounds)
+    from vicinal.orchestrator.sampling.folder import load_samples
     from vicinal.orchestrator.sampling.result import Samples
-    from vicinal.orchestrator.sampling.saving import load_samples
     from vicinal.reporting.samples import sample_content
 
     if rounds is not None:

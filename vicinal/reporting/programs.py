@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.folder import PathLike
-from vicinal.orchestrator.outcome import Run
-from vicinal.orchestrator.records.rounds import NONE, Fates, Round
-from vicinal.orchestrator.stored import outcome_of
-from vicinal.orchestrator.traces import Trace, read_trace
+from vicinal.orchestrator.records.folder import PathLike
+from vicinal.orchestrator.records.outcome import outcome_of
+from vicinal.orchestrator.records.round_format import NONE, Fates, Round
+from vicinal.orchestrator.records.trace import Trace, read_trace
+from vicinal.orchestrator.results.run import Run
 from vicinal.reporting import content
 from vicinal.reporting.content import MOST_ROWS, Content, Table
 from vicinal.reporting.layers import edge_layer, fixed_layer, shown, summary

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from vicinal.errors import Error
-from vicinal.orchestrator.forkservers import ForkServer
-from vicinal.orchestrator.launching import AsyncNetwork
+from vicinal.orchestrator.async_network import AsyncNetwork
+from vicinal.orchestrator.deploy.server_pool import ForkServer
 from vicinal.orchestrator.network import Network
-from vicinal.orchestrator.outcome import Run
+from vicinal.orchestrator.results.run import Run
 
 _MOST_REMEMBERED = 3  # of a test's networks that have ended
 _PRELOAD = ["pytest"]  # a test module's programs refer to it, so every run would import it anew

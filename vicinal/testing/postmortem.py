@@ -55,7 +55,7 @@ def _command(item: pytest.Item, networks: Networks) -> list[str]:
     if networks.mode != "task":
         words.append(f"--vicinal-mode={networks.mode}")
     if hasattr(getattr(item, "obj", None), "hypothesis"):
-        from vicinal.testing.properties import repeating_options
+        from vicinal.testing.hypothesis_internals import repeating_options
 
         words += repeating_options(item)
     return words

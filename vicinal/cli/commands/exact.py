@@ -34,7 +34,7 @@ def command(
     """
     from vicinal import models
     from vicinal.models.loading import load_model
-    from vicinal.orchestrator.folder import publish, require_free
+    from vicinal.orchestrator.records.folder import publish, require_free
 
     if out:
         require_free(out)

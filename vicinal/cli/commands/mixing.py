@@ -58,7 +58,7 @@ def command(
     Two copies of a chain start from all 0 and all 1 and run under the same randomness until they
     meet. The table gives the median over the trials.
     """
-    from vicinal.orchestrator.folder import publish, require_free
+    from vicinal.orchestrator.records.folder import publish, require_free
     from vicinal.orchestrator.sampling.mixing import mixing
     from vicinal.topologies.loading import load
 

@@ -43,7 +43,7 @@ def command(
     import sys
     from contextlib import redirect_stdout
 
-    from vicinal.orchestrator.replaying import replay
+    from vicinal.orchestrator.replay.replay import replay
 
     if pdb and node is None:
         raise InputError("--pdb debugs one vertex; name it with --node")
@@ -73,8 +73,8 @@ def command(
 
 
 def _rows(found: "Replay", solo: bool) -> dict[str, object]:
-    from vicinal.nodes.explanations import explain
-    from vicinal.orchestrator.records.differences import shown
+    from vicinal.nodes.host.tracebacks import explain
+    from vicinal.orchestrator.replay.differences import shown
 
     rows: dict[str, object] = {"replay": f"identical over {counted(found.rounds, 'round')}"}
     if difference := found.difference:

@@ -14,7 +14,7 @@ from vicinal.errors import InputError
 from vicinal.topologies.notes import counted
 
 if TYPE_CHECKING:
-    from vicinal.orchestrator.outcome import Run
+    from vicinal.orchestrator.results.run import Run
 
 _MOST_SHOWN = 8
 
@@ -59,8 +59,8 @@ def command(
     json: shared.Json = False,
 ) -> None:
     """Run a program at every vertex of a topology."""
+    from vicinal.orchestrator.api import run
     from vicinal.orchestrator.programs import load_function
-    from vicinal.orchestrator.running import run
 
     if trace and out is None:
         out = next(p for k in itertools.count(1) if not (p := Path(f"runs/run-{k}")).exists())

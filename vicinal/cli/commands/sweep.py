@@ -23,9 +23,9 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Run a grid of topologies, programs or models, faults and seeds. Run it again to resume."""
-    from vicinal.orchestrator.sweeping import outputs
-    from vicinal.orchestrator.sweeping.experiment import read_experiment
-    from vicinal.orchestrator.sweeping.running import run_experiment
+    from vicinal.orchestrator.experiments import outputs
+    from vicinal.orchestrator.experiments.experiment import read_experiment
+    from vicinal.orchestrator.experiments.sweep import run_experiment
 
     experiment = read_experiment(path)
     try:

@@ -34,8 +34,8 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Describe a graph and how it was read; draw it, or convert it to another format."""
-    from vicinal.topologies import drawing
     from vicinal.topologies.converting import convert
+    from vicinal.topologies.drawing import picture
     from vicinal.topologies.loading import load
     from vicinal.topologies.structure import describe
     from vicinal.topologies.writing import write_whole
@@ -44,15 +44,15 @@ def command(
         _check_target(target, Path(os.path.expanduser(source)))
     if out and out.exists() and not force:
         raise InputError(f"{out} exists; give --force to replace it")
-    if draw and draw.suffix.lower() not in drawing.PICTURES:
-        raise InputError(f"{draw}: {unknown('extension', draw.suffix, drawing.PICTURES)}")
+    if draw and draw.suffix.lower() not in picture.PICTURES:
+        raise InputError(f"{draw}: {unknown('extension', draw.suffix, picture.PICTURES)}")
     graph = load(source, radius, radio)
     facts, files = describe(graph), {}
     if out:
         files[out], lost = convert(graph, out)
         facts.update(out=str(out), lost=lost)
     if draw:
-        files[draw] = drawing.draw(graph, draw.suffix.lower())
+        files[draw] = picture.draw(graph, draw.suffix.lower())
         facts["drawing"] = str(draw)
     for path, content in files.items():
         write_whole(path, content)

@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """List the messages of a recorded run, with their fates."""
     from vicinal.orchestrator.records import listings
-    from vicinal.orchestrator.traces import read_trace
+    from vicinal.orchestrator.records.trace import read_trace
 
     if csv and json:
         raise InputError("give --csv or --json, not both")

@@ -1,0 +1,1 @@
+"""Programs in other languages, as child processes of their vertices."""

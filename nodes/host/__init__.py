@@ -1,0 +1,1 @@
+"""A host: runs some of the vertices, and takes them through each round."""

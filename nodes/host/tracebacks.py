@@ -1,0 +1,55 @@
+"""Errors and stacks as a program's author needs them: without our frames, and with a hint."""
+
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+import trio
+
+_NODES, _TRIO = Path(__file__).parents[1], Path(trio.__file__).parent
+_RUNTIME = (
+    _NODES,
+    _TRIO,
+    _TRIO / "_core",
+    *(_NODES / part for part in ("host", "faults", "process", "external")),
+)
+
+FORGOT_AWAIT = "a call to exchange() or sleep() lacks its await: write `await node.exchange(...)`"
+_ASYNCIO = "programs run on trio, not asyncio: write `await trio.sleep(...)`, and so on"
+_HINTS = {
+    "'coroutine'": FORGOT_AWAIT,
+    "type coroutine": FORGOT_AWAIT,
+    "no running event loop": _ASYNCIO,
+    "no current event loop": _ASYNCIO,
+    "unrecognized yield message": _ASYNCIO,
+}
+
+
+class Explained(Exception):
+    """A failure that our traceback would say nothing about. Arguments: a line, and a paragraph."""
+
+
+def explain(error: BaseException) -> tuple[str, str]:
+    """What happened, in a line, and the traceback."""
+    if isinstance(error, Explained):
+        return error.args[0], error.args[1]
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = _programs_own(report.stack) or report.stack
+    summary = "raised " + "".join(report.format_exception_only()).strip()
+    for symptom, hint in _HINTS.items():
+        if symptom in summary:
+            summary += f" ({hint})"
+            break
+    return summary, "".join(report.format()).rstrip()
+
+
+def format_stack(frames: Iterable[traceback.FrameSummary]) -> str:
+    return "".join(traceback.format_list(_programs_own(frames))).rstrip()
+
+
+def _programs_own(frames: Iterable[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    return [
+        frame
+        for frame in frames
+        if Path(frame.filename).parent not in _RUNTIME and not frame.filename.startswith("<string>")
+    ]

@@ -1,0 +1,1 @@
+"""The processes that hosts live in: the fork server, a run's supervisor, and its workers."""

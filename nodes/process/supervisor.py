@@ -1,0 +1,150 @@
+"""The parent of one run's hosts on one machine. It runs no vertex, so it can always act.
+
+It loads the program once, forks a host on request, signals and reaps it, and kills them all when
+the launcher's end of its channel closes, for whatever reason. Each host leads a process group,
+which takes the program's own children with it.
+"""
+
+import ctypes
+import faulthandler
+import gc
+import os
+import pickle
+import resource
+import signal
+import socket
+import sys
+import time
+import traceback
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import numpy as np
+
+from vicinal.nodes.brief import ALL_REAPED, Brief
+from vicinal.nodes.host.host import Site
+from vicinal.nodes.process.status_page import Markers
+from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
+from vicinal.transport.channel import DescriptorChannel
+from vicinal.transport.codec import decode, encode
+
+GIVE_UP_LOADING = signal.SIGUSR2
+
+_ANSWER_S = 0.5
+
+_MERSENNE_BYTES = 624 * 4
+
+
+def _numpy_global_state() -> memoryview:
+    """Each host must refill it, or `np.random.rand` would draw the same in all of them.
+
+    Calling `np.random.seed` there instead would copy a quarter of a megabyte of shared pages.
+    """
+    generator = np.random.MT19937()
+    np.random.mtrand.set_bit_generator(generator)
+    words = (ctypes.c_char * _MERSENNE_BYTES).from_address(generator.ctypes.state_address)
+    return memoryview(words).cast("B")
+
+
+class Supervisor:
+    def __init__(self, channel: DescriptorChannel) -> None:
+        self._channel = channel
+        self._pids: dict[int, int] = {}
+
+    def run(self) -> NoReturn:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        try:
+            self._channel.send(encode(os.getpid()))
+            self._channel.send(encode(self._prepare(pickle.loads(self._channel.receive()))))
+            while True:
+                request, *arguments = decode(self._channel.receive())
+                self._channel.send(encode(getattr(self, request)(*arguments)))
+        except EOFError:
+            pass
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            self.signal(list(self._pids), signal.SIGKILL)
+            for pid in self._pids.values():
+                os.waitpid(pid, 0)
+            with suppress(EOFError):
+                self._channel.send(ALL_REAPED)
+            os._exit(0)
+
+    def spawn(self, hosts: list[int]) -> list[int] | str:
+        """Fork these hosts, each on the control socket sent with the request."""
+        descriptors = self._channel.take_descriptors(len(hosts))
+        try:
+            for host in hosts:
+                self._markers.of(host).reset()
+                if (pid := os.fork()) == 0:
+                    self._become_host(host, descriptors)
+                with suppress(OSError):
+                    os.setpgid(pid, pid)
+                self._pids[host] = pid
+                os.close(descriptors.pop(0))
+        except OSError as error:
+            return f"could not start process {len(self._pids) + 1}: {error.strerror}"
+        return [self._pids[host] for host in hosts]
+
+    def signal(self, hosts: list[int], number: int) -> None:
+        for host in hosts:
+            with suppress(KeyError, ProcessLookupError, PermissionError):
+                os.killpg(self._pids[host], number)
+
+    def reap(self, hosts: list[int]) -> list[list[int]]:
+        """Kill them if they live. For each: its exit code, and the vertex that was running."""
+        self.signal(hosts, signal.SIGKILL)
+        codes = [os.waitstatus_to_exitcode(os.waitpid(self._pids.pop(h), 0)[1]) for h in hosts]
+        return [[code, self._markers.of(h).cells[0]] for h, code in zip(hosts, codes, strict=True)]
+
+    def probe(self, hosts: list[int]) -> list[list[Any]]:
+        """For each: the vertex that is running, and where the host says it is, if it answers."""
+        markers = [self._markers.of(host) for host in hosts]
+        for host in hosts:
+            os.kill(self._pids[host], WHERE_ARE_YOU)
+        deadline = time.monotonic() + _ANSWER_S
+        while time.monotonic() < deadline and not all(marker.cells[1] for marker in markers):
+            time.sleep(0.01)
+        return [[marker.cells[0], marker.read_note()] for marker in markers]
+
+    def _prepare(self, brief: Brief) -> str | None:
+        self._brief = brief
+        self._markers = Markers(brief.hosts)
+        self._tls = brief.make_tls() if brief.make_tls else None
+        with suppress(OSError):
+            os.chdir(brief.cwd)
+        sys.path[:] = brief.path
+        os.environ.clear()
+        os.environ.update(brief.environ)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < brief.open_files:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (brief.open_files, hard))
+        if sys.platform == "linux" and brief.hosts > (os.cpu_count() or 1):
+            with suppress(OSError):  # a host that is released then waits for its turn on a core
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        answer_probes()
+        faulthandler.enable()
+        try:
+            self._job = pickle.loads(brief.job)
+        except (Exception, SystemExit) as error:
+            return f"{type(error).__name__}: {error}"
+        self._numpy_state = _numpy_global_state()
+        signal.signal(GIVE_UP_LOADING, signal.SIG_IGN)
+        gc.freeze()  # or the collector would touch, and so copy, every page that hosts share
+        return None
+
+    def _become_host(self, host: int, descriptors: list[int]) -> NoReturn:
+        try:
+            self._channel.close()
+            for other in descriptors[1:]:
+                os.close(other)
+            os.set_inheritable(descriptors[0], False)
+            self._numpy_state[:] = os.urandom(len(self._numpy_state))
+            brief = self._brief
+            measure = brief.instrument() if brief.instrument else lambda: None
+            site = Site(self._markers.of(host), brief.interface, self._tls)
+            Worker(self._job, socket.socket(fileno=descriptors[0]), site, measure).run()
+        except BaseException:
+            traceback.print_exc(file=sys.__stderr__)
+        os._exit(1)

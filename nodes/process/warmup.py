@@ -1,0 +1,73 @@
+"""A tiny run in the fork server, before it forks.
+
+Code that runs for the first time fills caches and rewrites its own bytecode. Done here, those pages
+stay shared; done in each host, they would be copied, at a cost in memory and in launch time.
+"""
+
+import os
+import pickle
+import socket
+
+import numpy as np
+import trio
+
+from vicinal.nodes import protocol
+from vicinal.nodes.host.control import Control
+from vicinal.nodes.host.host import Host, Site
+from vicinal.nodes.node import Node
+from vicinal.nodes.process.status_page import Markers
+from vicinal.transport.channel import Channel
+
+_TIMES = 8  # CPython 3.11 specialises a function at its eighth call
+
+
+async def _program(node: Node) -> None:
+    for _ in range(2):
+        await node.exchange(node.id)
+
+
+def _setup() -> protocol.Setup:
+    pair = np.arange(2)
+    keys, other = pair.astype(np.uint64), pair[::-1].copy()
+    share = protocol.Share(
+        host=0,
+        n=2,
+        max_degree=1,
+        vertices=pair,
+        labels=pair,
+        keys=keys,
+        offsets=np.arange(3),
+        owners=pair,
+        neighbors=other,
+        neighbor_labels=other,
+        neighbor_keys=keys,
+        peers=0 * pair,
+        dials=pair == 0,
+        secrets=keys,
+    )
+    return protocol.Setup(share, protocol.Settings(seed=0, secret=os.urandom(32), links="edge"))
+
+
+class _Scripted(Control):
+    """Plays the orchestrator too: each command is in the socket before the host asks for it."""
+
+    def __init__(self, host: Channel, orchestrator: Channel) -> None:
+        super().__init__(host)
+        self._send = lambda command: orchestrator.send(pickle.dumps(command, protocol=5))
+        self._send(_setup())
+        self._script = [protocol.Stop(), protocol.Release(), protocol.Release(), protocol.Start()]
+
+    def report(self, report: protocol.Report) -> protocol.Command:
+        address = report.get("address")
+        self._send(protocol.Connect({0: address}) if address else self._script.pop())
+        return super().report(report)
+
+
+def rehearse() -> None:
+    for _ in range(_TIMES):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            control = _Scripted(Channel(ours), Channel(theirs))
+            marker = Markers(1).of(0)
+            marker.reset()
+            trio.run(Host([(_program, {})], control, Site(marker)).serve)

@@ -1,0 +1,23 @@
+"""`run`: a network from launch to result."""
+
+from typing import TYPE_CHECKING, Any
+
+from vicinal.orchestrator.deploy.server_pool import ForkServer
+
+if TYPE_CHECKING:
+    from vicinal.orchestrator.results.run import Run
+
+
+def run(topology: Any, program: Any, **options: Any) -> "Run":
+    """Run `program` at every vertex of `topology`, until all have returned or for `rounds`.
+
+    Options: params, programs, rounds, mode, workers, links, round_timeout, on_failure, seed,
+    faults, invariants, trace, out, cluster, radius, radio, energy, readings, max_message_bytes,
+    progress and preload. docs/running.md describes them.
+    """
+    if options.get("workers") != 0 and not options.get("cluster") and not options.get("preload"):
+        ForkServer.lease([]).release()  # it does its imports while this process does its own
+    from vicinal.orchestrator.network import Network
+
+    with Network(topology, program, **options) as network:
+        return network.finish()

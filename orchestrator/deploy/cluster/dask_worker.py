@@ -1,0 +1,44 @@
+"""An agent's place in a Dask worker: a thread, which ends with the run or with the worker."""
+
+import asyncio
+import socket
+import threading
+from typing import Any
+
+from distributed import Status, secede
+
+from vicinal.orchestrator.deploy.cluster.agent import Agent
+from vicinal.orchestrator.deploy.cluster.certificates import new_identity
+from vicinal.orchestrator.deploy.cluster.protocol import Contact
+
+_LEAVING = (Status.closing, Status.closed, Status.failed)
+
+
+def start_agent(trusted: str, dask_worker: Any) -> Contact:
+    """The agent makes its own key, so that only public certificates pass through Dask."""
+    identity = new_identity()
+    context = identity.context(trusted, accepting=True)
+    # A worker inside the client's process listens on no address at all.
+    interface = "127.0.0.1" if dask_worker.address.startswith("inproc:") else dask_worker.ip
+    family = socket.AF_INET6 if ":" in interface else socket.AF_INET
+    listener = socket.create_server((interface, 0), family=family)
+    address = listener.getsockname()[:2]
+
+    async def serve() -> None:
+        await Agent(listener, context).serve(lambda: dask_worker.status in _LEAVING)
+
+    name = _thread_name(address[1])
+    threading.Thread(target=asyncio.run, args=[serve()], name=name, daemon=True).start()
+    return Contact(address, identity.authority)
+
+
+def attend_agent(port: int) -> None:
+    """A Dask task that lasts as long as the agent, and takes none of the worker's threads."""
+    secede()
+    for thread in threading.enumerate():
+        if thread.name == _thread_name(port):
+            thread.join()
+
+
+def _thread_name(port: int) -> str:
+    return f"vicinal-agent-{port}"

@@ -1,0 +1,96 @@
+"""Cuts the graph into each host's share, and deals the edges' secrets."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from vicinal import draws
+from vicinal.errors import InputError
+from vicinal.nodes.energy import is_joules
+from vicinal.nodes.protocol import Share
+from vicinal.orchestrator.deploy.placement import Placement
+from vicinal.orchestrator.options import Options
+from vicinal.topologies.graph import Topology
+
+
+class Dealer:
+    def __init__(self, placement: Placement, options: Options, programs: dict[int, int]) -> None:
+        topology = placement.topology
+        self.keys = draws.label_keys(topology.labels)
+        self._placement = placement
+        self._programs = programs
+        self._readings = _readings(topology, options.readings)
+        self._coin_stream = draws.digest(options.seed, "coins")
+        self._max_degree = topology.max_degree
+        labels = topology.labels
+        self._labels = (
+            np.arange(labels.start, labels.stop, labels.step)
+            if isinstance(labels, range)
+            else np.fromiter(labels, object, len(labels))
+        )
+        if options.energy:
+            _check_batteries(topology)
+
+    def share(self, host: int) -> Share:
+        placement, topology = self._placement, self._placement.topology
+        vertices, slots = placement.vertices[host], placement.slots[host]
+        owners, neighbors = topology.owners[slots], topology.indices[slots]
+        # The end of higher degree dials, so that no listener's backlog has to hold a hub's edges.
+        lead = topology.degrees[owners] - topology.degrees[neighbors]
+        edge_attrs = {}
+        if topology.edge_attrs:
+            low, high = np.minimum(owners, neighbors), np.maximum(owners, neighbors)
+            edge_attrs = _picked(topology.edge_attrs, zip(low.tolist(), high.tolist(), strict=True))
+        numbers = vertices.tolist() if topology.attrs or self._programs or self._readings else []
+        return Share(
+            host=host,
+            n=topology.n,
+            max_degree=self._max_degree,
+            vertices=vertices,
+            labels=self._labels[vertices],
+            keys=self.keys[vertices],
+            offsets=np.concatenate([[0], np.cumsum(topology.degrees[vertices])]),
+            owners=np.repeat(np.arange(len(vertices), dtype=np.int32), topology.degrees[vertices]),
+            neighbors=neighbors,
+            neighbor_labels=self._labels[neighbors],
+            neighbor_keys=self.keys[neighbors],
+            peers=placement.host_of[neighbors],
+            dials=(lead > 0) | ((lead == 0) & (owners < neighbors)),
+            secrets=draws.edge_stream(self._coin_stream, self.keys[owners], self.keys[neighbors]),
+            delivery=None if topology.delivery is None else topology.delivery[slots],
+            attrs=_picked(topology.attrs, numbers),
+            edge_attrs=edge_attrs,
+            programs=_picked(self._programs, numbers),
+            readings=_picked(self._readings, numbers),
+        )
+
+
+def _picked(values: Mapping[Any, Any], keys: Any) -> dict[int, Any]:
+    """The values that these keys have, by the key's position."""
+    return {position: values[key] for position, key in enumerate(keys) if key in values}
+
+
+def _readings(topology: Topology, readings: Any) -> dict[int, dict[int, Any]]:
+    if readings is None:
+        return {}
+    where = "readings"
+    if isinstance(readings, str | os.PathLike):
+        from vicinal.topologies.readings import read_readings
+
+        where, readings = str(readings), read_readings(readings)
+    if not isinstance(readings, Mapping) or not all(
+        isinstance(r, Mapping) for r in readings.values()
+    ):
+        raise InputError("readings must be the path of a CSV, or {vertex: {round: value}}")
+    return {topology.number(label, where): dict(values) for label, values in readings.items()}
+
+
+def _check_batteries(topology: Topology) -> None:
+    for vertex, attrs in topology.attrs.items():
+        if not is_joules(attrs.get("battery", 0)):
+            raise InputError(
+                f"vertex {topology.labels[vertex]!r}: the attribute battery must be joules, "
+                f"0 or more, got {attrs['battery']!r}"
+            )

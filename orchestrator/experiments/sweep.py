@@ -1,0 +1,124 @@
+"""`sweep`: checks a whole experiment, then runs the cells that its folder lacks."""
+
+import os
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vicinal.errors import Error, InputError
+from vicinal.orchestrator.experiments import grid, keys, measures, outputs
+from vicinal.orchestrator.experiments.experiment import (
+    PARAM,
+    PLACEHOLDER,
+    Experiment,
+    read_experiment,
+)
+from vicinal.orchestrator.experiments.journal import Record, open_journal
+from vicinal.orchestrator.experiments.measures import Metrics
+from vicinal.orchestrator.experiments.outputs import Sweep
+from vicinal.orchestrator.experiments.sources import Sources
+from vicinal.orchestrator.experiments.tables import Cell
+from vicinal.orchestrator.experiments.trials import Planner, Trial
+
+_REFRESH_S = 15  # between updates of results.csv
+
+
+def sweep(
+    path: str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    retry_failed: bool = False,
+    progress: Callable[[int], object] | None = None,
+) -> Sweep:
+    """Run the grid of an experiment file, and write its tables and plot to the folder `out`.
+
+    The default folder is `NAME-results`, beside `NAME.toml`. Cells that it holds are not run again
+    unless their settings, files or code have changed, or they failed and `retry_failed` is set.
+    A cell that fails does not stop the others. `progress` gets the number of finished cells.
+    """
+    return run_experiment(read_experiment(path), out, retry_failed, progress)
+
+
+def run_experiment(
+    experiment: Experiment,
+    out: str | os.PathLike[str] | None,
+    retry_failed: bool,
+    progress: Callable[[int], object] | None,
+) -> Sweep:
+    path = experiment.path
+    folder = (Path(out) if out else path.with_name(f"{path.stem}-results")).expanduser().absolute()
+    with Sources(path.parent) as sources:
+        trials, metrics = _plan(experiment, sources)
+        with open_journal(folder) as journal:
+            todo = [(trial, seed) for trial in trials for seed in experiment.seeds]
+            records = [journal.get(trial.identity, seed) for trial, seed in todo]
+            missing = [i for i, r in enumerate(records) if not r or (retry_failed and "error" in r)]
+
+            def finished() -> list[Cell]:
+                pairs = zip(todo, records, strict=True)
+                return [Cell(trial.point, seed, r) for (trial, seed), r in pairs if r]
+
+            outputs.clear(folder)
+            written = -float("inf")
+            try:
+                for done, i in enumerate(missing, len(todo) - len(missing)):
+                    if time.monotonic() > written + _REFRESH_S:
+                        outputs.write_results(experiment, finished(), folder)
+                        written = time.monotonic()
+                    if progress:
+                        progress(done)
+                    trial, seed = todo[i]
+                    record = _attempt(trial, seed, metrics)
+                    sources.require_unchanged()
+                    journal.put(trial.identity, seed, record)
+                    records[i] = record
+            finally:
+                rows = outputs.write_results(experiment, finished(), folder)
+            if progress:
+                progress(len(todo))
+            summary = outputs.write_summary(experiment, finished(), folder)
+    return Sweep(rows, summary, folder, len(missing))
+
+
+def _plan(experiment: Experiment, sources: Sources) -> tuple[list[Trial], Metrics | None]:
+    where, metrics, identity = "metrics", None, []
+    try:
+        if experiment.metrics:
+            if ":" not in experiment.metrics:
+                raise InputError(f"{experiment.metrics!r} names no function; write file.py:fn")
+            function, code = sources.function(experiment.metrics)
+            metrics, identity = Metrics(function), [experiment.metrics, code]
+        planner, trials = Planner(sources, identity), []
+        for point in grid.points(experiment):
+            where = str(point) and f"where {point}"
+            trials.append(planner.plan(point, metrics is not None and metrics.takes_cell))
+    except InputError as error:
+        place = ", ".join(filter(None, [str(experiment.path), where]))
+        raise InputError(f"{place}: {error}{_advice(experiment, str(error))}") from None
+    return trials, metrics
+
+
+def _advice(experiment: Experiment, message: str) -> str:
+    """For a mistake in the file's layout, which shows only as a bad spec or parameter."""
+    for name in PLACEHOLDER.findall(message):
+        if name not in experiment.variables and f"{{{name}}}" in str(experiment.settings):
+            return f". Give the values of {{{name}}} under [variables]"
+    for key in (*keys.SETTINGS, *keys.OTHERS):
+        if PARAM + key in experiment.settings and f"unknown parameter {key!r}" in message:
+            return f". To set {key}, move it above the first [table]"
+    return ""
+
+
+def _attempt(trial: Trial, seed: int, metrics: Metrics | None) -> Record:
+    try:
+        result = trial.run(seed)
+        record: dict[str, Any] = {"standard": measures.standard(result)}
+        if metrics:
+            record["metrics"] = metrics(result, trial.point.columns | {"seed": seed})
+    except Error as error:
+        return {"error": f"{type(error).__name__}: {error}"}
+    except (Exception, SystemExit) as error:
+        return {"error": f"{type(error).__name__}: {error}\n{traceback.format_exc().rstrip()}"}
+    return record

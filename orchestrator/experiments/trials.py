@@ -1,0 +1,115 @@
+"""Turns a point into something that can be run with a seed, checking it as a launch would."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.metadata import version
+from typing import Any
+
+from vicinal import faults
+from vicinal.errors import InputError
+from vicinal.orchestrator.api import run
+from vicinal.orchestrator.deploy.host_graphs import Dealer
+from vicinal.orchestrator.deploy.placement import place
+from vicinal.orchestrator.experiments import keys
+from vicinal.orchestrator.experiments.grid import Point
+from vicinal.orchestrator.experiments.sources import Sources
+from vicinal.orchestrator.network import Network
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.rounds.fault_plan import FaultPlan
+from vicinal.topologies.graph import Topology
+from vicinal.topologies.loading import load
+
+
+@dataclass(frozen=True)
+class Trial:
+    point: Point
+    identity: str  # changes with anything that could change a result
+    run: Callable[[int], Any]
+
+
+class Planner:
+    """Keeps only the latest graphs and models, since a sweep's may not all fit in memory."""
+
+    def __init__(self, sources: Sources, shared_identity: list[Any]) -> None:
+        self._sources = sources
+        self._shared = [version("vicinal"), version("numpy"), *shared_identity]
+        self._graph = lru_cache(maxsize=2, typed=True)(load)
+        self._model = lru_cache(maxsize=2, typed=True)(_load_model)
+
+    def plan(self, point: Point, metrics_see_columns: bool) -> Trial:
+        for key, value in point.settings.items():
+            keys.require_kind(key, value, keys.SETTINGS[key])
+        options = dict(point.settings)
+        given = options.get("faults", [])
+        options["faults"] = list(map(faults.parse, [given] if isinstance(given, str) else given))
+        if "radio" in options and not any(isinstance(f, faults.Radio) for f in options["faults"]):
+            options["faults"].append(faults.Radio())
+        if "topology" in options:
+            options["topology"] = self._sources.path_or_spec(options["topology"])
+        if "program" in options:
+            hashes, start = self._program(options | {"params": point.params})
+        elif "model" in options:
+            hashes, start = self._sampling(options)
+        else:
+            raise InputError("the program or model is empty")
+        seen = point.columns if metrics_see_columns else None
+        facts = json.dumps(
+            [self._shared, point.settings, point.params, hashes, seen], sort_keys=True
+        )
+        return Trial(point, hashlib.sha256(facts.encode()).hexdigest(), start)
+
+    def _program(self, options: dict[str, Any]) -> tuple[list[str], Callable[[int], Any]]:
+        if "topology" not in options:
+            raise InputError('a program needs a topology, such as topology = "torus:8x8"')
+        source = options.pop("topology"), options.pop("radius", None), options.pop("radio", None)
+        if "readings" in options:
+            options["readings"] = self._sources.path(options["readings"])
+        program, code = self._sources.function(options.pop("program"))
+        hashes = code + self._sources.hashes([source[0], options.get("readings", "")])
+        network = Network(self._graph(*source), program, **options)  # launched only by `with`
+        _check_fit(network.topology, network.options)
+        return hashes, lambda seed: run(self._graph(*source), program, **options, seed=seed)
+
+    def _sampling(self, options: dict[str, Any]) -> tuple[list[str], Callable[[int], Any]]:
+        from vicinal.orchestrator.sampling.ensemble import require_room
+        from vicinal.orchestrator.sampling.sample import sample
+        from vicinal.orchestrator.sampling.settings import NETWORK_OPTIONS, Settings, checked_init
+
+        spec, where = options.pop("model"), options.pop("topology", None)
+        is_file = spec.lower().removesuffix(".gz").endswith(".uai")
+        if is_file == (where is not None):
+            need = "is a whole model, and takes no" if is_file else "needs a"
+            raise InputError(f"the model {spec} {need} topology")
+        where, spec = (self._sources.path(spec), None) if is_file else (where, spec)
+        evidence = options.pop("evidence", None)
+        evidence = evidence and self._sources.path_or_spec(evidence, signs="=")
+        hashes = self._sources.hashes([where, evidence or f"{where.removesuffix('.gz')}.evid"])
+        source = where, spec, evidence, options.pop("radius", None), options.pop("radio", None)
+        model = self._model(*source)
+
+        network = {key: value for key, value in options.items() if key in NETWORK_OPTIONS}
+        own = {key: value for key, value in options.items() if key not in (*network, "init")}
+        settings = Settings(**own, network=network)
+        require_room(model, settings.algorithm, settings.chains)
+        if "init" in options:
+            checked_init(model, options["init"], settings.chains)
+        _check_fit(model.topology, Options.checked(network))
+        return hashes, lambda seed: sample(self._model(*source), **options, seed=seed)
+
+
+def _load_model(source: str, spec: str | None, evidence: Any, radius: Any, radio: Any) -> Any:
+    from vicinal.models.loading import load_model
+
+    return load_model(source, spec, evidence=evidence, radius=radius, radio=radio)
+
+
+def _check_fit(topology: Topology, options: Options) -> None:
+    """That the machine can hold the graph, and that readings and faults name its vertices."""
+    placement = place(topology, options)
+    dealer = Dealer(placement, options, {})
+    plan = FaultPlan(topology, dealer.keys, options.seed, not placement.in_process)
+    for fault in options.faults:
+        plan.add(fault, 0)

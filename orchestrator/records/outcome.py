@@ -1,0 +1,70 @@
+"""A `Run` into its folder, and out of it again."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vicinal.errors import InputError
+from vicinal.orchestrator.records import folder
+from vicinal.orchestrator.records.folder import folder_of
+from vicinal.orchestrator.records.trace import Trace, read_trace
+from vicinal.orchestrator.results.coins import EdgeCoins, Flips
+from vicinal.orchestrator.results.counters import Counters
+from vicinal.orchestrator.results.run import Change, Run
+
+_OUTCOME = "outcome.msgpack"
+_AS_THEY_ARE = (
+    *("seed", "results", "crashed", "unfinished", "latest"),
+    *("stats", "failures", "output", "energy"),
+)
+
+
+def load_run(path: folder.PathLike) -> Run:
+    """The `Run` in a folder that `out=` wrote. Of a failed run, what it had gathered."""
+    path = folder_of(path)
+    trace = read_trace(path)
+    run = outcome_of(trace)
+    if run is None:
+        raise InputError(
+            f"{path} has no results, as its status is {trace.status!r}; read_trace, replay and "
+            f"report work on its {trace.rounds:,} rounds"
+        )
+    run.events, run.folder = trace.events, Path(path)
+    return run
+
+
+def save_outcome(path: Path, run: Run) -> None:
+    """Events are in the trace."""
+    stored = {name: getattr(run, name) for name in _AS_THEY_ARE} | {
+        "changes": [list(change) for change in run.changes],
+        "coins": [[*edge, *flips] for edge, flips in run.coins.items()],
+        "columns": {
+            key: column.astype(np.min_scalar_type(column.max(initial=0)))
+            for key, column in sorted(run.counters.columns.items())
+        },
+        "incidents": {name: dict(counts) for name, counts in run.counters.incidents.items()},
+    }
+    folder.write_value(path / _OUTCOME, stored)
+
+
+def outcome_of(trace: Trace) -> Run | None:
+    """The run in the trace's folder, but for its events; None if it never ended."""
+    if trace.folder is None or trace.status not in ("done", "failed"):
+        return None
+    stored: dict[str, Any] = folder.read_value(trace.folder / _OUTCOME)
+    with folder.reading(trace.folder / _OUTCOME):
+        counters = Counters(trace.topology)
+        for (counter, cause), column in stored["columns"].items():
+            counters.add(counter, cause, slice(None), column.astype(np.int64))
+        counters.incidents = {name: Counter(did) for name, did in stored["incidents"].items()}
+        return Run(
+            topology=trace.topology,
+            events=[],
+            coins=EdgeCoins(((u, v), Flips(*flips)) for u, v, *flips in stored["coins"]),
+            counters=counters,
+            changes=[Change(*change) for change in stored["changes"]],
+            trace=trace if trace.traced else None,
+            **{name: stored[name] for name in _AS_THEY_ARE},
+        )

@@ -1,0 +1,149 @@
+"""`Recorder`: follows a network round by round, and leaves its trace and its folder."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import islice, takewhile
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from vicinal.errors import InputError
+from vicinal.orchestrator.records import folder, journal
+from vicinal.orchestrator.records.manifest import ending_of, opening_manifest, outcome_manifest
+from vicinal.orchestrator.records.outcome import save_outcome
+from vicinal.orchestrator.records.recipe import recipe_of, stored_action
+from vicinal.orchestrator.records.round_format import CUT, NONE, WHOLE, Round, pack_fates
+from vicinal.orchestrator.records.trace import TRACE, Trace
+from vicinal.orchestrator.results.collector import Gathering
+from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.rounds.roster import Roster
+from vicinal.transport.codec import encode, encoder
+
+if TYPE_CHECKING:
+    from vicinal.orchestrator.network import Network
+
+_MOST_IN_MEMORY = 1 << 18  # bytes of a trace that has no folder yet
+
+
+class Recorder:
+    """A traced run's folder appears at the start, and any other at the end."""
+
+    def __init__(self, network: "Network") -> None:
+        self._network = network
+        self._traced = network.options.trace
+        out = network.options.out
+        self._out = None if out is None else Path(out).absolute()
+        self._folder: Path | None = None
+        self._files = ExitStack()
+        self._encode = encoder()
+        self._events = self._changes = self._actions = self._returned = 0  # those written
+
+    def __enter__(self) -> Self:
+        if self._network.options.out is not None:
+            folder.require_free(self._network.options.out)
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._files.close()
+
+    def begin(self, gathering: Gathering, roster: Roster) -> None:
+        self._gathering, self._roster = gathering, roster
+        self._base = self._out or Path(os.sep)
+        recipe = recipe_of(self._network, self._base)
+        self._manifest = opening_manifest(recipe, self._network.topology)
+        # A file with no name leaves nothing behind, however the process ends.
+        beside = str(folder.nearest_parent(self._out)) if self._out else None
+        spool = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=beside)  # noqa: SIM115
+        self._journal = journal.Writer(self._files.enter_context(spool))
+        self._journal.append(encode({"traced": self._traced}), encode(recipe))
+        if self._traced and self._out:
+            self._folder = folder.publish(self._out, self._manifest, self._fill)
+            self._journal.file = self._files.enter_context((self._folder / TRACE).open("r+b"))
+            self._journal.mend()
+
+    def round_done(self, round: int) -> None:
+        self._write(round, WHOLE)
+        if self._folder:
+            self._journal.file.flush()
+
+    def end(self, run: Run, error: BaseException | None) -> None:
+        ending, rounds = ending_of(error), self._journal.mend() - 1
+        if isinstance(error, InputError) and not rounds and not self._network.actions:
+            if self._folder:  # nothing ran, so the name stays free for the next try
+                shutil.rmtree(self._folder)
+            return
+        if ending["status"] == "interrupted":
+            if self._folder:
+                self._journal.append(encode(list(Round(rounds, NONE, ending=ending))))
+                self._journal.file.flush()
+                folder.write_manifest(self._folder, self._manifest | ending)
+            return
+        if self._folder:  # first, so that a trace that has ended always has an outcome beside it
+            save_outcome(self._folder, run)
+        if rounds < run.stats["rounds"]:
+            self._write(rounds, CUT)
+        self._write(run.stats["rounds"], NONE, ending)
+        self._journal.file.flush()
+        if self._out:
+            self._complete_folder(self._out, run, self._manifest | ending | outcome_manifest(run))
+        self._hand_over(run)
+        if error and run.folder:
+            error.add_note(f"The run is recorded in {run.folder}.")
+
+    def _complete_folder(self, out: Path, run: Run, manifest: dict[str, Any]) -> None:
+        if self._folder:
+            folder.write_manifest(self._folder, manifest)
+        else:
+            self._folder = folder.publish(out, manifest, lambda stage: self._fill(stage, run))
+
+    def _fill(self, stage: Path, run: Run | None = None) -> None:
+        folder.save_topology(stage, self._network.topology)
+        self._journal.file.seek(0)
+        with (stage / TRACE).open("wb") as file:
+            shutil.copyfileobj(self._journal.file, file)
+        if run:
+            save_outcome(stage, run)
+
+    def _hand_over(self, run: Run) -> None:
+        if self._folder is None:
+            self._files.pop_all()  # the trace closes its file
+            run.trace = Trace(self._journal.file, run.topology)
+            return
+        relative = not os.path.isabs(self._network.options.out or "")
+        run.folder = Path(os.path.relpath(self._folder)) if relative else self._folder
+        if self._traced:
+            run.trace = Trace(self._folder / TRACE, run.topology)
+
+    def _write(self, round: int, exchange: str, ending: dict[str, Any] | None = None) -> None:
+        gathering, results = self._gathering, self._roster.results
+        events = self._by_vertex(gathering.events[self._events :], round)
+        changes = self._by_vertex(self._roster.changes[self._changes :], round)
+        returned = sorted(islice(reversed(results), len(results) - self._returned))
+        self._events += len(events)
+        self._changes += len(changes)
+        self._returned = len(results)
+        sent, size = gathering.traffic
+        actions = self._take_actions()
+        head = Round(round, exchange, sent, size, events, changes, actions, returned, ending)
+        self._journal.append(self._encode(list(head)), pack_fates(gathering.fates))
+        gathering.fates, gathering.traffic = [], [0, 0]
+
+    def _by_vertex(self, news: Sequence[Any], round: int) -> list[list[Any]]:
+        """The (round, label, what) up to this round, as [number, what]."""
+        if not news:
+            return []
+        number = self._network.topology.number
+        due = takewhile(lambda item: item[0] <= round, news)
+        return sorted(([number(label), what] for _, label, what in due), key=itemgetter(0))
+
+    def _take_actions(self) -> list[list[Any]]:
+        actions = self._network.actions
+        if not (new := actions[self._actions :]):
+            return []
+        # What was told may be large and may come every round, so only the trace keeps it.
+        actions[self._actions :] = [action for action in new if "tell" not in action.verb]
+        self._actions = len(actions)
+        return [stored_action(action, self._base) for action in new]

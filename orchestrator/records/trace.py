@@ -1,0 +1,229 @@
+"""`Trace`: the messages of a run and their fates, read from its file as they are asked for."""
+
+import math
+import weakref
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vicinal import faults
+from vicinal.errors import InputError, unknown
+from vicinal.orchestrator.records import folder, journal
+from vicinal.orchestrator.records.recipe import Recipe
+from vicinal.orchestrator.records.round_format import FATES, NONE, Fates, Round
+from vicinal.orchestrator.results.run import Change, Event, Run
+from vicinal.topologies.graph import Label, Topology
+from vicinal.transport.codec import decode
+
+TRACE = "trace.bin"
+_RENDERED = 16
+
+
+class Message(NamedTuple):
+    """One thing that happened to one message. A delayed message appears again when it is due."""
+
+    round: int
+    sender: Label
+    receiver: Label
+    fate: str
+    cause: str  # the fault's name, or as in `dropped_by`; empty if delivered
+    sent_round: int
+    value: Any  # None if the run was not traced
+
+
+def read_trace(run: "Run | Trace | folder.PathLike") -> "Trace":
+    """The trace of a run or a run folder, up to its last whole round if it has not ended."""
+    if isinstance(run, Trace):
+        return run
+    if isinstance(run, Run):
+        if run.trace is None and run.folder is None:
+            raise InputError("this run was not recorded; run it with trace=True or out=")
+        return run.trace or read_trace(run.folder or "")
+    run = folder.folder_of(run)
+    manifest = folder.read_manifest(run)
+    if manifest.get("kind") != "program":
+        raise InputError(f"{run} holds no program's run: its kind is {manifest.get('kind')!r}")
+    file = Path(run).absolute() / TRACE
+    trace = Trace(file, folder.load_topology(run))
+    if manifest.get("status") != "running" and trace.status == "running":
+        raise InputError(f"{file} is damaged: it breaks off in round {trace.rounds}")
+    return trace
+
+
+class Trace:
+    def __init__(self, source: journal.Source, topology: Topology) -> None:
+        self.topology = topology
+        self.folder = source.parent if isinstance(source, Path) else None
+        self._source = source
+        if not isinstance(source, Path):
+            weakref.finalize(self, source.close)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.rounds:,} rounds on {self.topology.name}, {self.status}>"
+
+    def __iter__(self) -> Iterator[Message]:
+        return self.scan()
+
+    def messages(self, **filters: Any) -> list[Message]:
+        """The messages that pass the filters of `scan`, as a list."""
+        return list(self.scan(**filters))
+
+    def scan(
+        self,
+        *,
+        vertex: Label = None,
+        link: tuple[Label, Label] | None = None,
+        sender: Label = None,
+        receiver: Label = None,
+        round: Any = None,
+        fate: str | None = None,
+        render: Callable[[Any], Any] | None = None,
+    ) -> Iterator[Message]:
+        """Messages in the order of round, sender and receiver, with one round in memory.
+
+        `vertex` is either end, and `link` is both directions of an edge. `round` is a number, a
+        range, or (first, last). `fate` is delivered, dropped, delayed, duplicated or tampered.
+        With `render`, a message's value is `render(value)`, which those of a broadcast share.
+        """
+        if fate is not None and fate not in FATES:
+            raise unknown("fate", fate, FATES)
+        if not self.traced and fate in (None, "delivered"):
+            raise InputError(
+                f"{self.folder} was not traced, so it holds only the messages that were "
+                f"{', '.join(FATES[1:-1])} or {FATES[-1]}; ask for one of those fates, or run "
+                "with trace=True (--trace)"
+            )
+        wanted = [
+            (self.topology.number(label, name), sides)
+            for name, label, sides in [
+                *(("link", end, slice(2)) for end in self._ends(link)),
+                ("vertex", vertex, slice(2)),
+                ("sender", sender, slice(1)),
+                ("receiver", receiver, slice(1, 2)),
+            ]
+            if label is not None
+        ]
+        value_of = _value
+        if render:  # a sender's rows come together, so few need be kept
+            value_of = lru_cache(_RENDERED)(lambda payload: render(_value(payload)))
+        return self._matching(wanted, fate, *round_span(round), value_of)
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds it holds."""
+        return self._last.number + (self._last.exchange != NONE)
+
+    @property
+    def status(self) -> str:
+        """done, failed or interrupted; or running, which a killed run stays."""
+        return str(self._last.ending["status"]) if self._last.ending else "running"
+
+    @property
+    def error(self) -> dict[str, Any] | None:
+        """Why the run failed: `type` and `message`, and `vertex` and `round` if it has them."""
+        return self._last.ending["error"] if self._last.ending else None
+
+    @cached_property
+    def traced(self) -> bool:
+        """Whether it has every message. If not, it has those that a fault or a loss befell."""
+        return bool(self._opening(0)["traced"])
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return dict(self._opening(1))
+
+    @cached_property
+    def events(self) -> list[Event]:
+        labels = self.topology.labels
+        return [Event(r.number, labels[v], what) for r, _ in self.walk() for v, what in r.events]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        labels = self.topology.labels
+        return [Change(r.number, labels[v], why) for r, _ in self.walk() for v, why in r.changes]
+
+    def walk(self, first: int = 0) -> Iterator[tuple[Round, Callable[[], Fates]]]:
+        """Each round, with a function that reads its messages until the next one is taken."""
+        with self._reading():
+            # It stops where `rounds` says, even if the run has gone on since.
+            for head, body in islice(
+                journal.records(self._source), first + 1, self._last.number + 2
+            ):
+                yield Round(*decode(head.read())), partial(self._fates, body)
+
+    @cached_property
+    def _last(self) -> Round:
+        with self._reading():
+            count = sum(1 for _ in journal.records(self._source))
+            for head, _ in islice(journal.records(self._source), max(count - 1, 1), count):
+                return Round(*decode(head.read()))
+        return Round(0, NONE)
+
+    def _opening(self, part: int) -> Any:
+        with self._reading():
+            for record in journal.records(self._source):
+                return decode(record[part].read())
+            raise ValueError("it is empty")
+
+    def _fates(self, body: journal.Part) -> Fates:
+        with self._reading():
+            return Fates.unpack(body.read())
+
+    def _reading(self) -> Any:
+        return folder.reading(self._source)
+
+    def _ends(self, link: Any) -> tuple[Label, ...]:
+        if link is None:
+            return ()
+        if not isinstance(link, tuple | list) or len(link) != 2:
+            raise InputError(f"link must be a pair of vertices, got {link!r}")
+        if self.topology.slot(*(self.topology.number(end, "link") for end in link)) is None:
+            raise InputError(f"link: {self.topology.name} has no edge {tuple(link)!r}")
+        return tuple(link)
+
+    def _matching(
+        self,
+        wanted: list[tuple[int, slice]],
+        fate: str | None,
+        first: int,
+        last: float,
+        value_of: Callable[[bytes], Any],
+    ) -> Iterator[Message]:
+        labels = self.topology.labels
+        for round, read in self.walk(first):
+            if round.number > last:
+                return
+            fates = read()
+            kinds = [k for k, kind in enumerate(fates.kinds) if fate in (None, kind[0])]
+            if not kinds:
+                continue
+            chosen = np.isin(fates.kind_of, kinds) if fate else np.ones(len(fates.senders), bool)
+            if wanted:
+                ends = np.array([fates.senders, fates.receivers])
+                for vertex, sides in wanted:
+                    chosen &= (ends[sides] == vertex).any(axis=0)
+            for position in np.flatnonzero(chosen).tolist():
+                u, v, sent_round, met, cause, payload = fates.row(position)
+                value = value_of(payload)
+                yield Message(round.number, labels[u], labels[v], met, cause, sent_round, value)
+
+
+def _value(payload: bytes) -> Any:
+    return decode(payload) if payload else None
+
+
+def round_span(rounds: Any) -> tuple[int, float]:
+    """Rounds are written as in a fault."""
+    if rounds is None:
+        return 0, math.inf
+    try:
+        first, last = faults.Radio(rounds=rounds).rounds
+    except InputError:
+        raise InputError(
+            f"round must be a round, a range, (first, last) or text like 5..9, got {rounds!r}"
+        ) from None
+    return first, math.inf if last is None else last

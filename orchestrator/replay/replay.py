@@ -1,0 +1,129 @@
+"""`replay`: run a recorded run again with today's code, and compare."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from vicinal.errors import InputError, RunFailed
+from vicinal.orchestrator.network import Network
+from vicinal.orchestrator.records.folder import folder_of, read_manifest
+from vicinal.orchestrator.records.outcome import outcome_of
+from vicinal.orchestrator.records.trace import Trace, read_trace
+from vicinal.orchestrator.records.verdict import Replay
+from vicinal.orchestrator.replay.differences import Side, failure_of, first_difference
+from vicinal.orchestrator.replay.restore import Revival
+from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.rounds.fault_plan import Handle
+from vicinal.topologies.graph import Label
+
+_TRACED = "every message, event, crash and result"
+_UNTRACED = "traffic, lost messages, events, crashes and results (no trace, so no messages)"
+_SOLO = "what the vertex sent, emitted and returned"
+
+
+def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any) -> Replay:
+    """Run again what a folder, or a traced `Run`, recorded; the calls between steps included.
+
+    What could not be stored is given again: `program`, `programs`, `params`, `faults`,
+    `invariants`, `readings` or `topology`. Any other option of `run`, such as `mode`, takes the
+    place of the stored one. With `node`, only that vertex runs, in this thread, on its inboxes.
+    """
+    if not isinstance(run, Run) and read_manifest(run := folder_of(run))["kind"] == "sample":
+        if program is not None or node is not None:
+            raise InputError(f"{run} holds samples, so its replay takes no program and no node")
+        from vicinal.orchestrator.replay.samples import replay_samples
+
+        return replay_samples(run, options)
+    trace = read_trace(run)
+    revival = Revival(trace, program, options)
+    failure = failure_of(trace)
+    if failure and failure["vertex"] is None and revival.lacks_invariant:
+        failure = None
+    old = Side(trace, run if isinstance(run, Run) else outcome_of(trace), failure)
+    found = _whole(old, revival) if node is None else _one_vertex(old, revival, node)
+    found.changed, found.notes = revival.changed, revival.notes + found.notes
+    if old.run is None:
+        found.notes.append(f"the run did not end, so only its {trace.rounds:,} rounds are compared")
+    return found
+
+
+def _whole(old: Side, revival: Revival) -> Replay:
+    options = dict(revival.options)
+    with ExitStack() as scratch:
+        if temporary := not options["trace"] and "out" not in options:
+            options["out"] = Path(scratch.enter_context(tempfile.TemporaryDirectory())) / "replay"
+        error = None
+        try:
+            with Network(revival.topology, revival.program, **options) as network:
+                run = _act_out(network, old.trace, revival)
+        except RunFailed as failed:
+            error, run = failed, failed.partial
+        trace = read_trace(run)
+        difference = first_difference(old, Side(trace, run, failure_of(trace)))
+    if temporary:
+        run.folder = None
+        if error:
+            error.__notes__.pop()  # it names that folder
+    compared = _TRACED if old.trace.traced and options["trace"] else _UNTRACED
+    return Replay(difference, old.trace.rounds, compared, run=run, error=error)
+
+
+def _act_out(network: Network, trace: Trace, revival: Revival) -> Run:
+    for round, _ in trace.walk():
+        for verb, arguments in round.actions:
+            network.step(round.number - network.round)
+            if network.round < round.number:
+                return network.stop()
+            try:
+                _act(network, verb, arguments, revival)
+            except InputError:
+                if not network.running:
+                    raise
+                # Say, the vertex to crash has returned. The comparison will show since when.
+    network.step(trace.rounds - network.round)
+    return network.stop()
+
+
+def _act(network: Network, verb: str, arguments: list[Any], revival: Revival) -> None:
+    if verb == "inject":
+        if revival.can_apply(fault := revival.fault(*arguments)):
+            network.inject(fault)
+    elif verb == "heal":
+        network.heal(arguments[0] and Handle(*arguments))
+    elif verb in ("crash", "restart", "tell", "tell_all"):
+        getattr(network, verb)(*arguments)
+
+
+def _one_vertex(old: Side, revival: Revival, label: Label) -> Replay:
+    from vicinal.orchestrator.replay.one_vertex import Solo
+
+    vertex, difference, notes = old.trace.topology.number(label, "node"), None, []
+    if not old.trace.traced:
+        revival.options["trace"] = True
+        with _without_breakpoints():
+            again = _whole(old, revival)
+        old, difference = (
+            Side(again.run.trace, again.run, failure_of(again.run.trace)),
+            again.difference,
+        )
+        notes.append("the run was not traced, so all of it ran again to give the inboxes")
+    solo = Solo(Network(revival.topology, revival.program, **revival.options), old, vertex)
+    solo.run()
+    difference = difference or solo.difference
+    return Replay(difference, solo.rounds, _SOLO, notes=notes, result=solo.result, error=solo.error)
+
+
+@contextmanager
+def _without_breakpoints() -> Iterator[None]:
+    """They are meant for the one vertex. Hosts inherit the environment."""
+    before = os.environ.get("PYTHONBREAKPOINT")
+    os.environ["PYTHONBREAKPOINT"] = "0"
+    try:
+        yield
+    finally:
+        del os.environ["PYTHONBREAKPOINT"]
+        if before is not None:
+            os.environ["PYTHONBREAKPOINT"] = before

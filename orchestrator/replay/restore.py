@@ -1,0 +1,134 @@
+"""Turns a stored recipe, and what the caller gives again, into the arguments of a run."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vicinal import faults
+from vicinal.errors import InputError
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.programs import resolve
+from vicinal.orchestrator.records.recipe import PLACEMENT
+from vicinal.orchestrator.records.references import Reference, revive, source_hash
+from vicinal.orchestrator.records.trace import Trace
+
+
+class Revival:
+    def __init__(self, trace: Trace, program: Any, given: Mapping[str, Any]) -> None:
+        """`given` has options of `run`, which take the place of the stored ones."""
+        self.changed: list[str] = []
+        self.notes: list[str] = []
+        self.lacks_invariant = False
+        self._trace, self._recipe = trace, trace.recipe
+        self._base = trace.folder or Path(os.sep)
+        given = {name: value for name, value in given.items() if value is not None}
+        topology = given.pop("topology", None)
+        self.topology = trace.topology if topology is None else topology
+        checked = Options.checked(given)
+        supplied = [faults.parse(fault) for fault in checked.faults]
+        self._tampers = {str(f): f for f in supplied if isinstance(f, faults.Tamper)}
+
+        self.options = self._recipe["options"] | {"readings": self._recipe["readings"]}
+        if given.keys() & {*PLACEMENT, "cluster"}:  # the old placement may clash with the new
+            self.options |= dict.fromkeys(PLACEMENT)
+        self.options |= given
+        self.program, self.options["programs"] = self._programs(program, checked.programs)
+        self.options["params"] = self._params(checked.params)
+        self.options["invariants"] = checked.invariants if "invariants" in given else self._checks()
+        planned = self._planned(supplied if "faults" in given else None)
+        self.options["faults"] = list(filter(self.can_apply, planned))
+        self._note_the_rest({*given, *["topology"] * (topology is not None)})
+
+    def fault(self, stored: dict[str, Any]) -> faults.Fault:
+        if "fn" not in stored:
+            return faults.KINDS[stored["kind"]](**stored["arguments"])
+        if tamper := self._tampers.get(stored["name"]):
+            return tamper
+        fn = self._function(stored["fn"], None, f"the fault {stored['name']}", "faults=")
+        return faults.Tamper(fn, **stored["arguments"])
+
+    def can_apply(self, fault: faults.Fault) -> bool:
+        """A stall needs a process to stop, and changes only the time."""
+        return not (isinstance(fault, faults.Stall) and self.options["workers"] == 0)
+
+    def _programs(self, program: Any, others: Mapping[Any, Any]) -> tuple[Any, dict[Any, Any]]:
+        references, labels = self._recipe["programs"], self._trace.topology.labels
+        argument = "program= (--program)"
+        revived = {0: self._function(references[0], program, "the program", argument)}
+        programs = dict(others)
+        for vertex, position in self._recipe["assigned"].items():
+            reference, label = references[position], labels[vertex]
+            what = f"the program of vertex {label!r},"
+            if label in others:
+                programs[label] = self._function(reference, others[label], what, "programs=")
+                continue
+            if position not in revived:
+                revived[position] = self._function(reference, None, what, "programs=")
+            programs[label] = revived[position]
+        return revived[0], programs
+
+    def _function(self, reference: Reference, given: Any, what: str, argument: str) -> Any:
+        try:
+            function = revive(reference, self._base) if given is None else resolve(given)
+        except InputError as error:
+            if given is not None:
+                raise
+            raise InputError(
+                f"cannot load {what} {reference['name']}: {error}; give it again with {argument}"
+            ) from error
+        then, now = reference.get("sha256"), source_hash(function)
+        if then and now and then != now and reference["name"] not in self.changed:
+            self.changed.append(reference["name"])
+        return function
+
+    def _params(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        if lacking := [name for name in self._recipe["unsendable_params"] if name not in given]:
+            raise InputError(
+                f"the run could not store its parameter {', '.join(lacking)}, which is not a "
+                "sendable value; give it again with params="
+            )
+        return {**self._recipe["params"], **given}
+
+    def _checks(self) -> list[Any]:
+        """Invariants only watch a run, so it can be repeated without them."""
+        found = []
+        for reference in self._recipe["invariants"]:
+            try:
+                found.append(self._function(reference, None, "the invariant", "invariants="))
+            except InputError as error:
+                self.lacks_invariant = True
+                self.notes.append(f"{error}; it is not checked")
+        return found
+
+    def _planned(self, supplied: list[faults.Fault] | None) -> list[faults.Fault]:
+        """`supplied` is the whole plan, or only the run's Tampers, which then fill their places."""
+        stored = self._recipe["faults"]
+        injected = [
+            arguments[0]
+            for round, _ in self._trace.walk()
+            for verb, arguments in round.actions
+            if verb == "inject"
+        ]
+        for fault in injected:
+            self.fault(fault)  # one that is lacking is refused before the launch
+        tampers = {fault["name"] for fault in stored + injected if "fn" in fault}
+        if supplied is None or (supplied and tampers.issuperset(map(str, supplied))):
+            return list(map(self.fault, stored))
+        later = tampers - {fault["name"] for fault in stored}
+        return [fault for fault in supplied if str(fault) not in later]
+
+    def _note_the_rest(self, given: set[str]) -> None:
+        if lacking := set(self._recipe["unsendable_options"]) - given:
+            name = min(lacking)
+            raise InputError(
+                f"the run could not store its {name} exactly, as some values there are not "
+                f"sendable; give {name}= again"
+            )
+        if self._recipe["numpy"] != np.__version__:
+            self.notes.append(
+                f"it was recorded with numpy {self._recipe['numpy']} and this is "
+                f"{np.__version__}, whose random numbers may differ"
+            )

@@ -1,0 +1,50 @@
+"""Replays a sampling run, whose folder keeps the samples and no messages."""
+
+from typing import Any
+
+import numpy as np
+
+from vicinal.errors import NotMixed, RunFailed
+from vicinal.orchestrator.records.folder import PathLike
+from vicinal.orchestrator.records.verdict import Replay
+from vicinal.orchestrator.replay.differences import Difference
+from vicinal.orchestrator.sampling.again import sample_again
+from vicinal.orchestrator.sampling.folder import load_samples
+from vicinal.orchestrator.sampling.result import Samples
+
+_COMPARED = "every sample, the verdict, the coins and the number of messages"
+
+
+def replay_samples(path: PathLike, options: dict[str, Any]) -> Replay:
+    old = load_samples(path)
+    try:
+        new = sample_again(path, **{k: v for k, v in options.items() if v is not None})
+    except (NotMixed, RunFailed) as error:
+        place = getattr(error, "round", old.rounds), getattr(error, "vertex", None)
+        difference = Difference(*place, "the failure", "none", str(error).partition("\n")[0])
+        return Replay(difference, old.rounds, _COMPARED, error=error)
+    return Replay(_difference(old, new), old.rounds, _COMPARED, run=new)
+
+
+def _difference(old: Samples, new: Samples) -> Difference | None:
+    if (old.verdict, old.rounds) != (new.verdict, new.rounds):
+        verdicts = (f"{side.verdict} at round {side.rounds:,}" for side in (old, new))
+        return Difference(min(old.rounds, new.rounds), None, "the verdict", *verdicts)
+    for draw in range(old.draws.shape[1]):
+        then, now = old.draws[:, draw], new.draws[:, draw]
+        if (differing := then != now).any():
+            vertex = int(differing.any(axis=0).argmax())
+            chain = int(np.argmax(differing[:, vertex]))
+            values = str(then[chain, vertex]), str(now[chain, vertex])
+            what = f"its value in chain {chain}"
+            return Difference(old.rounds + draw * old.thin, old.nodes[vertex], what, *values)
+    for edge in {**old.coins, **new.coins}:
+        flips = [tuple(side.coins.get(edge, (0, 0))) for side in (old, new)]
+        if flips[0] != flips[1]:
+            what = f"its flips and passes with {edge[1]!r}"
+            return Difference(old.rounds, edge[0], what, str(flips[0]), str(flips[1]))
+    for counter in ("sent", "delivered", "dropped"):
+        counts = f"{old.stats[counter]:,}", f"{new.stats[counter]:,}"
+        if counts[0] != counts[1]:
+            return Difference(old.rounds, None, f"the messages {counter}", *counts)
+    return None

@@ -1,0 +1,1 @@
+"""What the hosts report, aggregated into a `Run`."""

@@ -1,0 +1,96 @@
+"""`Run`: what a run gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vicinal.orchestrator.results.coins import EdgeCoins
+from vicinal.orchestrator.results.counters import Counters
+from vicinal.topologies.graph import Label, Topology
+from vicinal.topologies.structure import adjacency, components
+
+
+class Event(NamedTuple):
+    round: int
+    vertex: Label
+    values: dict[str, Any]
+
+
+class Change(NamedTuple):
+    """A vertex went down, as it entered exchange `round`, or came back for it."""
+
+    round: int
+    vertex: Label
+    cause: str  # of a crash, as in `dropped_by`; or "restart"
+
+
+@dataclass(repr=False, eq=False)
+class Run:
+    topology: Topology
+    seed: int
+    results: dict[Label, Any]  # of the vertices that returned, in the graph's order
+    crashed: list[Label]  # down at the end
+    unfinished: list[Label]  # wanted another round
+    events: list[Event]
+    latest: dict[Label, dict[str, Any]]
+    coins: EdgeCoins
+    counters: Counters
+    stats: dict[str, Any]
+    changes: list[Change]
+    failures: dict[Label, str]  # why each vertex died, under on_failure="continue"
+    output: dict[Label, str]  # the end of what each vertex printed
+    energy: dict[Label, float] = field(default_factory=dict)  # joules spent
+    folder: Path | None = None
+    trace: Any = None
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run of {self.stats['rounds']} rounds, seed {self.seed}: {len(self.results)} "
+            f"returned, {len(self.crashed)} crashed, {len(self.unfinished)} unfinished>"
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """The summary that `--json` prints."""
+        return {
+            "topology": self.topology.name,
+            "notes": self.topology.notes,
+            "vertices": self.topology.n,
+            "edges": self.topology.edge_count,
+            "seed": self.seed,
+            "rounds": self.stats["rounds"],
+            "stats": self.stats,
+            "results": self.results,
+            "crashed": self.crashed,
+            "unfinished": self.unfinished,
+            "failures": self.failures,
+            "energy": self.energy,
+            "first_death": self.first_death and self.first_death._asdict(),
+            "split_round": self.split_round,
+            "out": self.folder,
+        }
+
+    @property
+    def first_death(self) -> Change | None:
+        return self.changes[0] if self.changes else None
+
+    @cached_property
+    def split_round(self) -> int | None:
+        """The first round in which two living vertices, connected at the start, no longer were."""
+        if not self.changes:
+            return None
+        from scipy.sparse.csgraph import connected_components
+
+        topology = self.topology
+        graph, original = adjacency(topology), components(topology)
+        alive = np.ones(topology.n, bool)
+        for round, changes in groupby(self.changes, key=lambda change: change.round):
+            for change in changes:
+                alive[topology.number(change.vertex)] = change.cause == "restart"
+            parts, _ = connected_components(graph[alive][:, alive], directed=False)
+            if parts > len(np.unique(original[alive])):
+                return round
+        return None

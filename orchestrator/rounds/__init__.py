@@ -1,0 +1,1 @@
+"""Taking the hosts from barrier to barrier, with crashes, restarts and failures on the way."""

@@ -1,0 +1,99 @@
+"""Failure reports that stand alone: the vertex, the round, what happened, and how to repeat it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vicinal.errors import NodeFailed, RoundTimeout, RunFailed
+from vicinal.orchestrator.deploy.base import Deployment, Exit
+from vicinal.orchestrator.deploy.placement import Placement
+from vicinal.topologies.graph import Label
+
+_MOST_NAMED = 8
+_LAST_LINES = 10
+
+
+@dataclass
+class Failure:
+    kind: type[RunFailed]
+    vertex: int
+    round: int
+    text: str
+    traceback: str = ""
+
+    def error(self, labels: Sequence[Label], output: Mapping[Label, str], seed: int) -> RunFailed:
+        label = labels[self.vertex]
+        parts = [self.text, self.traceback]
+        lines = output.get(label, "").splitlines()[-_LAST_LINES:]
+        if lines and not self.traceback.endswith(lines[-1]):
+            parts.append("Its last output:\n" + "\n".join(f"  {line}" for line in lines))
+        message = "\n".join([*filter(None, parts), f"The run's seed is {seed}."])
+        return self.kind(message, vertex=label, round=self.round, traceback=self.traceback)
+
+
+class Diagnosis:
+    """Turns what a host said, or left behind, into a `Failure`."""
+
+    def __init__(self, placement: Placement, deployment: Deployment) -> None:
+        self._placement = placement
+        self._deployment = deployment
+
+    def raised(self, host: int, round: int, vertex: int | None, what: str, trace: str) -> Failure:
+        vertex = self._vertex(host, 0) if vertex is None else vertex
+        return Failure(NodeFailed, vertex, round, f"{self._at(vertex, round)}: {what}", trace)
+
+    def died(self, host: int, round: int, exit: Exit, running: list[int]) -> Failure:
+        vertex = (running or [self._vertex(host, 0)])[0]
+        if exit.running >= 0:
+            vertex = self._vertex(host, exit.running)
+        text = f"{self._at(vertex, round)}: its process{self._on(host)} {exit.how}"
+        if len(running) > 1:
+            text += f"; it hosted {self._named(running)}"
+        return Failure(NodeFailed, vertex, round, text)
+
+    def cut(self, host: int, peer: int, round: int) -> Failure:
+        vertex = self._vertex(peer, 0)
+        text = (
+            f"{self._at(vertex, round)}: the connection broke between {self._host(peer)} and "
+            f"{self._host(host)}"
+        )
+        return Failure(NodeFailed, vertex, round, text)
+
+    def late(self, hosts: set[int], round: int, timeout: float) -> Failure:
+        def suspicion(probed: tuple[int, list[Any]]) -> int:
+            """A host that only waits for its links is late because of another."""
+            _, (running, note) = probed
+            return 0 if running >= 0 or (note and note[0]) else 1 if note is None else 2
+
+        order = sorted(hosts)
+        host, (running, note) = min(
+            zip(order, self._deployment.probe(order), strict=True), key=suspicion
+        )
+        positions, stack = note or ([], "")
+        late = [self._vertex(host, position) for position in positions or [max(running, 0)]]
+        text = f"{self._at(late[0], round)}: did not reach the barrier within {timeout:g} s"
+        if note is None:
+            text += f"; {self._host(host)} does not answer: it is stopped, or inside a call to C"
+        elif not positions:
+            text += f"; {self._host(host)} still waits for its links"
+        text += ". If it is only slow, raise round_timeout"
+        return Failure(RoundTimeout, late[0], round, text, stack and f"It is at:\n{stack}")
+
+    def _vertex(self, host: int, position: int) -> int:
+        return self._placement.vertices[host].item(position)
+
+    def _at(self, vertex: int, round: int) -> str:
+        return f"vertex {self._placement.topology.labels[vertex]!r} in round {round}"
+
+    def _on(self, host: int) -> str:
+        machine = self._deployment.machine(host)
+        return machine and f" on {machine}"
+
+    def _host(self, host: int) -> str:
+        return f"the process of {self._named(self._placement.vertices[host])}{self._on(host)}"
+
+    def _named(self, vertices: Any) -> str:
+        labels = self._placement.topology.labels
+        names = ", ".join(repr(labels[vertex]) for vertex in vertices[:_MOST_NAMED])
+        more = f" and {len(vertices) - _MOST_NAMED:,} more" if len(vertices) > _MOST_NAMED else ""
+        return f"{'vertices' if len(vertices) > 1 else 'vertex'} {names}{more}"

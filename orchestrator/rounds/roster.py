@@ -1,0 +1,66 @@
+"""Who has returned, who is down, and what the crashed will need if they restart."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from vicinal.nodes.protocol import Late, Numbers
+from vicinal.orchestrator.results.run import Change
+from vicinal.topologies.graph import Topology
+
+
+class Roster:
+    def __init__(self, topology: Topology) -> None:
+        self.results: dict[int, Any] = {}
+        self.crashed: dict[int, str] = {}  # with the cause
+        self.comebacks: dict[int, int] = {}  # the round of each planned restart
+        self.stores: dict[int, bytes] = {}
+        self.mail: defaultdict[int, list[Late]] = defaultdict(list)  # still on its way to them
+        self.changes: list[Change] = []
+        self.changed = False
+        self._topology = topology
+        self._restarts: defaultdict[int, int] = defaultdict(int)
+        self._hostless: set[int] = set()  # returned, and then their host died
+
+    @property
+    def done(self) -> bool:
+        return len(self.results) + len(self.crashed) == self._topology.n and not self.comebacks
+
+    def is_running(self, vertex: int) -> bool:
+        return vertex not in self.results and vertex not in self.crashed
+
+    def crash(self, vertex: int, round: int, cause: str) -> None:
+        self.crashed[vertex] = cause
+        self._note(round, vertex, cause)
+
+    def lose_host_of(self, returned: int) -> None:
+        self._hostless.add(returned)
+        self.changed = True
+
+    def restart(self, vertex: int, round: int) -> tuple[int, bytes | None, list[Late]]:
+        del self.crashed[vertex]
+        self.comebacks.pop(vertex, None)
+        self._restarts[vertex] += 1
+        self._note(round, vertex, "restart")
+        return self._restarts[vertex], self.stores.get(vertex), self.mail.pop(vertex, [])
+
+    def down(self) -> dict[str, Numbers]:
+        """The vertices that no host receives for, by cause."""
+        by_cause = defaultdict(list, {"returned": list(self._hostless)} if self._hostless else {})
+        for vertex, cause in self.crashed.items():
+            by_cause[cause].append(vertex)
+        return {cause: np.array(vertices) for cause, vertices in by_cause.items()}
+
+    def take_undeliverable(self, round: int) -> list[tuple[int, Late]]:
+        """The delayed messages that reach a crashed vertex in this round."""
+        due = [(v, late) for v, mail in self.mail.items() for late in mail if late.due == round]
+        for vertex in {vertex for vertex, _ in due}:
+            self.mail[vertex] = [late for late in self.mail[vertex] if late.due != round]
+            if not self.mail[vertex]:
+                del self.mail[vertex]
+        return due
+
+    def _note(self, round: int, vertex: int, cause: str) -> None:
+        self.changes.append(Change(round, self._topology.labels[vertex], cause))
+        self.changed = True

@@ -1,0 +1,140 @@
+"""Takes the fleet from barrier to barrier, carrying out the fault plan on the way."""
+
+import pickle
+from collections import defaultdict
+from typing import Any
+
+from vicinal import faults
+from vicinal.nodes import protocol
+from vicinal.orchestrator.deploy.pickling import ship
+from vicinal.orchestrator.deploy.placement import Placement
+from vicinal.orchestrator.rounds.fault_plan import FaultPlan
+from vicinal.orchestrator.rounds.fleet import Fleet
+
+_HOLD = pickle.dumps(protocol.Release(hold=True))
+
+
+class Conductor:
+    def __init__(
+        self, fleet: Fleet, placement: Placement, plan: FaultPlan, record: protocol.Record
+    ) -> None:
+        self._fleet = fleet
+        self._roster = fleet.roster
+        self._counters = fleet.gathering.counters
+        self._placement = placement
+        self._plan = plan
+        self._record = record
+        self._inputs: dict[int, list[bytes]] = {}
+        self._broadcast: list[bytes] = []
+
+    def launch(self) -> None:
+        self._fleet.open(list(range(self._placement.hosts)))
+        self._fleet.start_programs()
+
+    def release(self, hold: bool) -> None:
+        """Run one round. `hold` says that the caller may restart a vertex at the next barrier."""
+        fleet, roster = self._fleet, self._roster
+        round = fleet.round
+        if roster.mail:
+            fleet.gathering.drop_undeliverable(round, self._record)
+        commands = self._releases(hold or round + 1 in roster.comebacks.values())
+        stalls = self._stalls(round)
+        fleet.round += 1
+        fleet.ask(commands, stalls=stalls)
+
+    def settle(self) -> None:
+        """At a barrier: empty batteries, then planned restarts, then planned crashes."""
+        fleet, roster = self._fleet, self._roster
+        if fleet.drained:
+            drained, fleet.drained = sorted(fleet.drained), []
+            self.crash(drained, "battery")
+        if due := sorted(v for v, round in roster.comebacks.items() if round == fleet.round):
+            for vertex in due:
+                self._counters.count(roster.crashed[vertex], "restarts")
+            self.restart(due)
+        for rule in self._plan.take_due(faults.Crash, fleet.round):
+            self._carry_out(rule)
+        fleet.gathering.publish_events()
+
+    def tell(self, vertex: int | None, payload: bytes) -> None:
+        """None is every vertex."""
+        if vertex is None:
+            for inputs in (self._broadcast, *self._inputs.values()):
+                inputs.append(payload)
+        else:
+            self._inputs.setdefault(vertex, list(self._broadcast)).append(payload)
+
+    def crash(self, vertices: list[int], cause: str) -> list[int]:
+        """Gives those that were running, and so did crash."""
+        fleet, roster = self._fleet, self._roster
+        by_host = self._by_host(filter(roster.is_running, vertices))
+        fleet.ask([(host, pickle.dumps(protocol.Halt(own))) for host, own in by_host.items()])
+        crashed = list(filter(roster.is_running, vertices))
+        for vertex in crashed:
+            roster.crash(vertex, fleet.round, cause)
+        if self._placement.mode == "process":
+            fleet.kill(crashed)
+        return crashed
+
+    def restart(self, vertices: list[int]) -> None:
+        fleet, roster = self._fleet, self._roster
+        by_host = self._by_host(vertices)
+        if dead := [host for host in by_host if host not in fleet.alive]:
+            fleet.open(dead)
+            self._plan.changed = True  # the new hosts know no rules
+        commands = []
+        for host, own in by_host.items():
+            if host in fleet.alive:
+                restarts = {vertex: roster.restart(vertex, fleet.round) for vertex in own}
+                commands.append((host, pickle.dumps(protocol.Start(restarts))))
+            else:  # killed from outside as it started
+                for vertex in own:
+                    roster.comebacks.pop(vertex, None)
+        fleet.ask(commands)
+
+    def _carry_out(self, rule: protocol.Rule) -> None:
+        assert isinstance(rule.fault, faults.Crash) and rule.nodes is not None
+        vertices, back, comebacks = rule.nodes.tolist(), rule.fault.restart, self._roster.comebacks
+        for vertex in comebacks.keys() & vertices:  # down already: it stays so for the longer time
+            if back is None:
+                del comebacks[vertex]
+            else:
+                comebacks[vertex] = max(comebacks[vertex], back)
+        crashed = self.crash(vertices, rule.name)
+        self._counters.count(rule.name, "crashes", len(crashed))
+        if back is not None:
+            comebacks |= dict.fromkeys(crashed, back)
+
+    def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
+        hosts, roster, plan = self._fleet.alive, self._roster, self._plan
+        payload = _HOLD if hold else b""
+        if not (roster.changed or plan.changed or self._inputs or self._broadcast):
+            return [(host, payload) for host in hosts]
+        release = protocol.Release(hold, broadcast=self._broadcast)
+        release.down = roster.down() if roster.changed else None
+        release.rules = plan.rules if plan.changed else None
+        payloads = dict.fromkeys(hosts, self._shipped(release))
+        for host, own in self._by_host(self._inputs).items():
+            release.inputs = {vertex: self._inputs[vertex] for vertex in own}
+            payloads[host] = self._shipped(release)
+        roster.changed = plan.changed = False
+        self._inputs, self._broadcast = {}, []
+        return list(payloads.items())
+
+    def _shipped(self, release: protocol.Release) -> bytes:
+        return ship(release, "a Tamper function", self._placement.remote)
+
+    def _stalls(self, round: int) -> dict[int, float]:
+        stalls: dict[int, float] = {}
+        for rule in self._plan.take_due(faults.Stall, round):
+            assert isinstance(rule.fault, faults.Stall)
+            for host in self._by_host(rule.nodes).keys() & self._fleet.alive.keys():
+                stalls[host] = max(stalls.get(host, 0), rule.fault.ms / 1000)
+                self._counters.count(rule.name, "stalls")
+        return stalls
+
+    def _by_host(self, vertices: Any) -> dict[int, list[int]]:
+        by_host = defaultdict(list)
+        for vertex in vertices:
+            by_host[self._placement.host_of.item(vertex)].append(vertex)
+        return by_host

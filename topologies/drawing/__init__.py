@@ -1,0 +1,1 @@
+"""Where to draw each vertex, and the picture."""

@@ -1,0 +1,1 @@
+"""Delimited text, from its characters to rows of cells with a role for each column."""
