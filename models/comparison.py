@@ -7,7 +7,7 @@ import numpy as np
 from vicinal.errors import InputError
 from vicinal.models.diagnostics import MIN_EXPECTED
 from vicinal.models.gibbs import Exact
-from vicinal.models.states import checked_states
+from vicinal.models.model import checked_states
 from vicinal.models.tables import Floats, Integers
 
 SIGNIFICANCE = 1e-4

@@ -18,7 +18,7 @@ from vicinal.models.model import Model, infeasible
 from vicinal.models.tables import UNEQUAL, Dense, Diagonal, Pool, Table, Weights, require_values
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.loading import load
-from vicinal.topologies.notes import quoted
+from vicinal.wording import quoted
 
 # Beyond this, rounding in a sum of logarithms would show in the probabilities.
 MAX_STRENGTH = 1e6

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.models.classes import color_classes
 from vicinal.models.enumeration import count_states
 from vicinal.models.model import Model
 from vicinal.models.tables import Floats, Integers
 from vicinal.topologies.graph import Topology
+from vicinal.topologies.structure import color_classes
 
 MAX_METROPOLIS_TERMS = 2**24  # states × joint proposals × sets of accepting vertices
 

@@ -14,8 +14,8 @@ from vicinal.limits import require_memory
 from vicinal.models.model import Model, infeasible
 from vicinal.models.tables import MAX_VALUES, Floats, Pool, checked_logs
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import quoted
 from vicinal.topologies.text import read_text
+from vicinal.wording import quoted
 
 File = str | os.PathLike[str]
 

@@ -1,7 +1,7 @@
 """How refusals name vertices."""
 
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import quoted
+from vicinal.wording import quoted
 
 SHOWN = 6
 

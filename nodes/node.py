@@ -125,25 +125,25 @@ class Node:
     @property
     def n(self) -> int:
         """The number of vertices in the graph."""
-        return self._crew.share.n
+        return self._crew.graph.n
 
     @property
     def index(self) -> int:
         """This vertex's place in the graph's vertex order, from 0."""
-        return self._crew.share.vertices.item(self._position)
+        return self._crew.graph.vertices.item(self._position)
 
     @property
     def max_degree(self) -> int:
-        return self._crew.share.max_degree
+        return self._crew.graph.max_degree
 
     @cached_property
     def attrs(self) -> dict[str, Any]:
-        return own_copy(self._crew.share.attrs.get(self._position, {}))
+        return own_copy(self._crew.graph.attrs.get(self._position, {}))
 
     @cached_property
     def edge_attrs(self) -> dict[Any, dict[str, Any]]:
         """Neighbour → the attributes of the edge to it."""
-        by_slot = self._crew.share.edge_attrs
+        by_slot = self._crew.graph.edge_attrs
         return {u: own_copy(by_slot.get(slot, {})) for u, slot in self._slot_of.items()}
 
     @property
@@ -154,7 +154,7 @@ class Node:
     @property
     def reading(self) -> Any:
         """This round's sensor value, or None if `readings` has none."""
-        return self._crew.share.readings.get(self._position, {}).get(self.round)
+        return self._crew.graph.readings.get(self._position, {}).get(self.round)
 
     @property
     def battery(self) -> float:
@@ -171,7 +171,7 @@ class Node:
     def coin(self, neighbor: Any, size: Size = None) -> Any:
         """Uniform in [0, 1): the k-th call for an edge in a round gives both ends the same."""
         crew, slot = self._crew, self._slot(neighbor)
-        return crew.coins.draw(slot, crew.share.secrets.item(slot), crew.round, size)
+        return crew.coins.draw(slot, crew.graph.secrets.item(slot), crew.round, size)
 
     def flip(self, neighbor: Any, p: Any) -> Any:
         """Booleans shaped like `p`, true with those chances, from the edge's shared coins."""

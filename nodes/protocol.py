@@ -7,6 +7,7 @@ reports it may send asides. Hosts speak only the codec, so the orchestrator neve
 Vertices go by their numbers in the whole graph. Values that programs made are already encoded.
 """
 
+import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -26,6 +27,7 @@ Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrato
 
 MESSAGE_LIMIT = 64 << 20
 REPORT, OUTPUT, FAILURE, FATES, MEASURED = range(5)
+ALL_REAPED = b"all hosts are reaped"  # a supervisor's last word
 
 
 class Late(NamedTuple):
@@ -38,7 +40,7 @@ class Late(NamedTuple):
 
 
 @dataclass
-class Share:
+class HostGraph:
     """A host's part of the graph: its vertices, and for each of their slots, the neighbour."""
 
     host: int
@@ -68,7 +70,7 @@ class Share:
 
 
 @dataclass
-class Settings:
+class HostSettings:
     seed: int
     secret: bytes
     links: str
@@ -105,8 +107,8 @@ class Rule:
 
 @dataclass
 class Setup:
-    share: Share
-    settings: Settings
+    graph: HostGraph
+    settings: HostSettings
     round: int = 0
     spent: Numbers | None = None  # joules, if this host replaces a dead one
 
@@ -179,3 +181,20 @@ class Report(TypedDict, total=False):
     in_flight: list[int]  # a slot for each delayed message
     coins: list[list[int]]  # slot, flips, passes, checksum
     spent: Numbers
+
+
+@dataclass
+class SupervisorSetup:
+    """The launcher's surroundings as they are now, and the work."""
+
+    job: bytes
+    hosts: int
+    open_files: int
+    cwd: str
+    path: list[str]
+    environ: dict[str, str]
+    interface: str = "127.0.0.1"
+    # Called in the supervisor, since a context cannot be pickled.
+    make_tls: Callable[[], tuple[ssl.SSLContext, ssl.SSLContext]] | None = None
+    # Called in each new host; gives a function that tells what it has measured so far.
+    instrument: Callable[[], Callable[[], object]] | None = None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, RunFailed
-from vicinal.nodes.protocol import Record, Settings
+from vicinal.nodes.protocol import HostSettings, Record
 from vicinal.orchestrator import invariants
 from vicinal.orchestrator.deploy.choice import deploy
 from vicinal.orchestrator.deploy.host_graphs import Dealer
@@ -20,7 +20,7 @@ from vicinal.orchestrator.programs import make_job
 from vicinal.orchestrator.results.run import Event, Run
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
 from vicinal.orchestrator.rounds.fleet import Failed, Fleet
-from vicinal.orchestrator.rounds.stepper import Conductor
+from vicinal.orchestrator.rounds.stepper import Stepper
 from vicinal.orchestrator.summary import summarize
 from vicinal.topologies.graph import Label
 from vicinal.topologies.loading import load
@@ -65,7 +65,7 @@ class Network:
             self._prepare()
             self.running = True
             with self._failing_whole():
-                self._conductor.launch()
+                self._stepper.launch()
                 self._seconds["launch_s"] = time.perf_counter() - self._started
                 self._settle()
             self._cleanup = self._cleanup.pop_all()
@@ -88,17 +88,17 @@ class Network:
 
     @property
     def events(self) -> list[Event]:
-        return self._fleet.gathering.events
+        return self._fleet.collector.events
 
     @property
     def latest(self) -> dict[Label, dict[str, Any]]:
         """Vertex → the last value that it emitted under each name."""
-        return self._fleet.gathering.latest
+        return self._fleet.collector.latest
 
     @property
     def output(self) -> dict[Label, str]:
         """Vertex → the end of what it printed."""
-        return self._fleet.gathering.output
+        return self._fleet.collector.output
 
     @property
     def crashed(self) -> list[Label]:
@@ -107,7 +107,9 @@ class Network:
     @property
     def restarting(self) -> list[Label]:
         """The crashed vertices that have a restart planned."""
-        return [self.topology.labels[vertex] for vertex in sorted(self._fleet.roster.comebacks)]
+        return [
+            self.topology.labels[vertex] for vertex in sorted(self._fleet.roster.planned_restarts)
+        ]
 
     @property
     def stores(self) -> dict[Label, dict[Any, Any]]:
@@ -155,7 +157,7 @@ class Network:
         with self._failing_whole():
             self._fleet.collect()
             self._fleet.dismiss()
-            coins = self._fleet.gathering.coins
+            coins = self._fleet.collector.coins
             if not self.faults_seen and (dispute := coins.disagreement()):
                 raise NodeFailed(dispute[1], vertex=dispute[0], round=self.round)
         self._run = self._close(None)
@@ -181,7 +183,7 @@ class Network:
             state = "has returned" if number in self._fleet.roster.results else "is down already"
             raise InputError(f"crash: vertex {vertex!r} {state}")
         with self._acting("crash", vertex):
-            self._conductor.crash([number], "crash")
+            self._stepper.crash([number], "crash")
 
     def restart(self, vertex: Label) -> None:
         """Run a crashed vertex's program from its top, with its `store`."""
@@ -192,7 +194,7 @@ class Network:
             state = "has an empty battery" if cause else "has not crashed"
             raise InputError(f"restart: vertex {vertex!r} {state}")
         with self._acting("restart", vertex):
-            self._conductor.restart([number])
+            self._stepper.restart([number])
             self._settle()
 
     def tell(self, vertex: Label, message: Any) -> None:
@@ -208,7 +210,7 @@ class Network:
             payload = encode(message)
         except Unsendable as error:
             raise InputError(f"{verb}: {error}") from None
-        self._conductor.tell(number, payload)
+        self._stepper.tell(number, payload)
         if self._recorder:  # only then, or memory would grow with the rounds
             self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
 
@@ -224,7 +226,7 @@ class Network:
             topology, self.job, options, self.checkpoint, hosts
         )
         dealer = Dealer(self.placement, options, self.assigned)
-        settings = Settings(
+        settings = HostSettings(
             seed=self.seed,
             secret=secrets.token_bytes(32),
             links=self.placement.links,
@@ -243,15 +245,15 @@ class Network:
         )
         hosts.callback(self._fleet.close)
         self._plan = FaultPlan(topology, dealer.keys, self.seed, not self.placement.in_process)
-        self._conductor = Conductor(self._fleet, self.placement, self._plan, record)
+        self._stepper = Stepper(self._fleet, self.placement, self._plan, record)
         for fault in self.faults:
             self._add(fault)
         if self._recorder:
-            self._recorder.begin(self._fleet.gathering, self._fleet.roster)
+            self._recorder.begin(self._fleet.collector, self._fleet.roster)
 
     def _add(self, fault: str | faults.Fault) -> Handle:
         handle = self._plan.add(fault, self.round)
-        self._fleet.gathering.counters.count(handle.name, "", 0)
+        self._fleet.collector.counters.count(handle.name, "", 0)
         return handle
 
     def _advance(self, until: float, over: Callable[[], bool]) -> None:
@@ -263,7 +265,7 @@ class Network:
             try:
                 while fleet.round < until and not over():
                     self.checkpoint()
-                    self._conductor.release(hold=fleet.round + 1 == until)
+                    self._stepper.release(hold=fleet.round + 1 == until)
                     if self._recorder:
                         self._recorder.round_done(fleet.round - 1)
                     self._settle()
@@ -273,7 +275,7 @@ class Network:
                 self._seconds["run_s"] += time.perf_counter() - started
 
     def _settle(self) -> None:
-        self._conductor.settle()
+        self._stepper.settle()
         if self.options.invariants and self.latest:
             invariants.check(self.options.invariants, self.latest, self.round, self.seed)
 

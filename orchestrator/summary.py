@@ -9,14 +9,14 @@ from vicinal.orchestrator.rounds.fleet import Fleet
 def summarize(
     fleet: Fleet, placement: Placement, options: Options, seconds: dict[str, float]
 ) -> Run:
-    topology, roster, gathering = placement.topology, fleet.roster, fleet.gathering
+    topology, roster, collector = placement.topology, fleet.roster, fleet.collector
     labels = topology.labels
-    gathering.publish_events()
-    gathering.count_in_flight()
+    collector.publish_events()
+    collector.count_in_flight()
     stats = {
         "rounds": fleet.round,
-        **gathering.counters.total,
-        "faults": gathering.counters.faults,
+        **collector.counters.total,
+        "faults": collector.counters.faults,
         "vertices": topology.n,
         "edges": topology.edge_count,
         "mode": placement.mode,
@@ -33,13 +33,13 @@ def summarize(
         results={labels[vertex]: roster.results[vertex] for vertex in sorted(roster.results)},
         crashed=[labels[vertex] for vertex in sorted(roster.crashed)],
         unfinished=[labels[vertex] for vertex in running],
-        events=gathering.events,
-        latest=gathering.latest,
-        coins=gathering.coins.edges(),
-        counters=gathering.counters,
+        events=collector.events,
+        latest=collector.latest,
+        coins=collector.coins.edges(),
+        counters=collector.counters,
         stats=stats,
         changes=roster.changes,
         failures={labels[vertex]: text for vertex, text in sorted(fleet.survived.items())},
-        output=gathering.output,
-        energy=dict(zip(labels, gathering.spent.tolist(), strict=True)) if options.energy else {},
+        output=collector.output,
+        energy=dict(zip(labels, collector.spent.tolist(), strict=True)) if options.energy else {},
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.topologies.graph import Label, Topology
-from vicinal.topologies.notes import counted, quoted
+from vicinal.wording import counted, quoted
 
 DELIVERY = "delivery"  # the edge attribute that holds a rate, or {sender: rate}
 

@@ -13,7 +13,7 @@ from vicinal.plain import plain
 from vicinal.topologies.files import extension, parse_graph
 from vicinal.topologies.formats import dimacs, edge_table, gml, graphml, matrix_market, node_link
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import counted, quoted
+from vicinal.wording import counted, quoted
 
 WRITERS: dict[str, Callable[[Topology], str]] = {
     ".json": node_link.write,

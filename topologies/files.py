@@ -19,7 +19,7 @@ from vicinal.topologies.formats import (
     position_table,
 )
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import TextTable
 from vicinal.topologies.text import read_text
 
 Reader = Callable[[str, str], Builder]
@@ -87,7 +87,7 @@ def _reader(text: str, path: str) -> Reader | None:
 
 
 def _read_table(text: str, path: str, expect_positions: bool) -> Builder:
-    table = Table(text, path)
+    table = TextTable(text, path)
     if {"source", "target"} <= table.roles.keys():
         return edge_table.read(table)
     if expect_positions:

@@ -11,8 +11,8 @@ from vicinal.topologies import positions
 from vicinal.topologies import radio as radios
 from vicinal.topologies.generators import GENERATORS, generate
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import quoted
 from vicinal.topologies.nxgraphs import from_networkx, to_networkx
+from vicinal.wording import quoted
 
 if TYPE_CHECKING:
     import networkx as nx

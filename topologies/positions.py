@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from vicinal.errors import InputError
 from vicinal.limits import require_memory
 from vicinal.topologies.graph import BYTES_PER_EDGE, Topology
-from vicinal.topologies.notes import counted, quoted
+from vicinal.wording import counted, quoted
 
 Points = NDArray[np.float64]
 

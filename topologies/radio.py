@@ -12,7 +12,7 @@ from vicinal import specs
 from vicinal.errors import InputError, unknown
 from vicinal.topologies import ieee802154, positions, shadowing
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import counted, quoted
+from vicinal.wording import counted, quoted
 
 Floats = NDArray[np.float64]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.topologies.graph import Label
-from vicinal.topologies.notes import quoted
 from vicinal.topologies.tables import cells
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import TextTable
 from vicinal.topologies.text import read_text
+from vicinal.wording import quoted
 
 
 def read_readings(path: str | os.PathLike[str]) -> dict[Label, dict[int, Any]]:
@@ -16,7 +16,7 @@ def read_readings(path: str | os.PathLike[str]) -> dict[Label, dict[int, Any]]:
 
     If several columns hold values and none is named `value`, a reading is a dict of them.
     """
-    table = Table(read_text(path), str(path))
+    table = TextTable(read_text(path), str(path))
     vertex, round_, measured = _columns(table)
     for column in measured:
         table.require_one_kind(column)
@@ -43,7 +43,7 @@ def read_readings(path: str | os.PathLike[str]) -> dict[Label, dict[int, Any]]:
     return readings
 
 
-def _columns(table: Table) -> tuple[int, int, list[int]]:
+def _columns(table: TextTable) -> tuple[int, int, list[int]]:
     if table.width == 3 and not table.header:
         return 0, 1, [2]
     if table.width < 3 or not {"vertex", "round"} <= table.roles.keys():

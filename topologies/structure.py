@@ -1,4 +1,4 @@
-"""Facts about a graph's shape, for summaries."""
+"""Facts about a graph's shape: components, colour classes, and a summary."""
 
 from typing import Any
 
@@ -44,3 +44,24 @@ def _spread(values: NDArray[Any]) -> dict[str, float] | None:
     if not len(values):
         return None
     return {"min": values.min().item(), "mean": float(values.mean()), "max": values.max().item()}
+
+
+def color_classes(graph: Topology) -> list[int]:
+    """A class for each vertex, different for neighbours; two classes if the graph is bipartite.
+
+    Greedy in breadth-first order, which takes linear time and at most Δ + 1 classes.
+    """
+    classes = [-1] * graph.n
+    queued = [False] * graph.n
+    for root in range(graph.n):
+        queue = [] if queued[root] else [root]
+        queued[root] = True
+        for vertex in queue:
+            neighbors = graph.neighbors(vertex).tolist()
+            taken = {classes[other] for other in neighbors}
+            classes[vertex] = next(c for c in range(len(taken) + 1) if c not in taken)
+            for other in neighbors:
+                if not queued[other]:
+                    queued[other] = True
+                    queue.append(other)
+    return classes

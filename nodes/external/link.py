@@ -9,7 +9,7 @@ from typing import Any
 import trio
 
 from vicinal.nodes.external.child import Child, Printed
-from vicinal.nodes.external.listener import Door
+from vicinal.nodes.external.listener import Listener
 from vicinal.transport.codec import Undecodable, decode, encode
 from vicinal.transport.frames import HEADER, frame, frame_end
 
@@ -35,10 +35,13 @@ class ExternalLink:
         self._hung_up = False
         with ExitStack() as cleanup:
             self._selector = cleanup.enter_context(DefaultSelector())
-            self._door = Door(self._selector, self._adopt)
-            cleanup.callback(self._door.close)
+            self._listener = Listener(self._selector, self._adopt)
+            cleanup.callback(self._listener.close)
             cleanup.callback(self._hang_up)
-            variables = {"VICINAL_PORT": str(self._door.port), "VICINAL_SECRET": self._door.secret}
+            variables = {
+                "VICINAL_PORT": str(self._listener.port),
+                "VICINAL_SECRET": self._listener.secret,
+            }
             self.child = Child(command, variables)
             cleanup.callback(self.child.kill)
             for printed in self.child.stdout, self.child.stderr:
@@ -96,7 +99,7 @@ class ExternalLink:
         if self._sock:
             return f"{how} without sending `return`"
         hint = "; a connection was refused, as it did not begin with VICINAL_SECRET"
-        return f"{how} before it connected{hint if self._door.refused else ''}"
+        return f"{how} before it connected{hint if self._listener.refused else ''}"
 
     def _has_frame(self) -> bool:
         data = self._received

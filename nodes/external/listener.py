@@ -11,7 +11,7 @@ from selectors import EVENT_READ, BaseSelector
 _MOST_WAITING = 16
 
 
-class Door:
+class Listener:
     """It registers its sockets in `selector`, each with the function to call when it is ready."""
 
     def __init__(self, selector: BaseSelector, admit: Callable[[socket.socket], None]) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 
 from vicinal import faults
 from vicinal.nodes.faults.rules import HostRule, Mask
-from vicinal.nodes.host.counts import Ledger
+from vicinal.nodes.host.counts import Counts
 from vicinal.nodes.inbox import Mail
-from vicinal.nodes.protocol import Late, Numbers, Record, Share
+from vicinal.nodes.protocol import HostGraph, Late, Numbers, Record
 from vicinal.transport.codec import decode, encode
 
 # The order in which faults act on a message.
@@ -31,30 +31,30 @@ def sizes_of(payloads: Sequence[bytes]) -> Numbers:
 
 
 class Judge:
-    def __init__(self, share: Share, ledger: Ledger, record: Record) -> None:
+    def __init__(self, graph: HostGraph, counts: Counts, record: Record) -> None:
         self.rules: list[HostRule] = []
         self.busy = False  # whether `has_work` is worth asking
-        self.returned = np.zeros(len(share.vertices), bool)
+        self.returned = np.zeros(len(graph.vertices), bool)
         self.late: defaultdict[int, list[Late]] = defaultdict(list)  # by the round it is due
         self.fates: list[list[Any]] = []
         self.traffic = [0, 0]  # the round's messages and bytes
         self.heard = np.zeros(0)  # the round's bytes delivered, per slot
-        self._share = share
-        self._ledger = ledger
+        self._graph = graph
+        self._counts = counts
         self._record = record
         self._to_crashed: dict[str, Mask] = {}
-        self._void = np.zeros(len(share.neighbors), bool)  # slots with a crashed end
+        self._void = np.zeros(len(graph.neighbors), bool)  # slots with a crashed end
         self._round = 0
         self._payloads: list[bytes] = []
 
     def set_down(self, down: dict[str, Numbers]) -> None:
-        share = self._share
-        masks = {cause: np.isin(share.neighbors, vertices) for cause, vertices in down.items()}
+        graph = self._graph
+        masks = {cause: np.isin(graph.neighbors, vertices) for cause, vertices in down.items()}
         self._to_crashed = {cause: mask for cause, mask in masks.items() if mask.any()}
         self.busy = True
         self._void[:] = False
         for cause, vertices in down.items():
-            self._void |= masks[cause] | np.isin(share.vertices, vertices)[share.owners]
+            self._void |= masks[cause] | np.isin(graph.vertices, vertices)[graph.owners]
 
     def has_work(self, round: int) -> bool:
         acting = any(rule.active(round) for rule in self.rules)
@@ -63,7 +63,7 @@ class Judge:
 
     def asleep(self, round: int, sleeping: list[int]) -> Mask:
         """The vertices whose radio is off, by choice or by a fault."""
-        asleep = np.zeros(len(self._share.vertices), bool)
+        asleep = np.zeros(len(self._graph.vertices), bool)
         asleep[sleeping] = True
         for rule in self._acting(faults.Sleep, round):
             asleep |= rule.asleep(round)
@@ -71,7 +71,7 @@ class Judge:
 
     def take_late(self, positions: list[int]) -> list[Late]:
         """Remove the messages on their way to these vertices."""
-        leaving = np.isin(self._share.owners, positions)
+        leaving = np.isin(self._graph.owners, positions)
         waiting = [message for messages in self.late.values() for message in messages]
         self.late.clear()
         self.expect([message for message in waiting if not leaving[message.slot]])
@@ -102,7 +102,7 @@ class Judge:
         self._duplicate(alive)
         self._delay(alive, copy=0)
 
-        self._ledger.add("delivered", alive)
+        self._counts.add("delivered", alive)
         if self._record == "all":
             self._note(alive, "delivered")
         payloads = self._payloads
@@ -115,8 +115,8 @@ class Judge:
         return [rule for rule in self.rules if type(rule.fault) is kind and rule.active(round)]
 
     def _count_sent(self, sizes: Numbers, outgoing: bool = False) -> None:
-        self._ledger.add("sent", sizes > 0, outgoing=outgoing)
-        self._ledger.add("bytes", sizes, outgoing=outgoing)
+        self._counts.add("sent", sizes > 0, outgoing=outgoing)
+        self._counts.add("bytes", sizes, outgoing=outgoing)
         self.traffic[0] += int(np.count_nonzero(sizes))
         self.traffic[1] += int(sizes.sum())
 
@@ -124,14 +124,14 @@ class Judge:
         for cause, mask in self._to_crashed.items():
             sizes = sizes_of(outbox) * mask
             self._count_sent(sizes, outgoing=True)
-            self._ledger.add("dropped", sizes > 0, cause, outgoing=True)
+            self._counts.add("dropped", sizes > 0, cause, outgoing=True)
             if self._record != "none" and (slots := np.flatnonzero(sizes).tolist()):
                 lost = [outbox[slot] for slot in slots]
                 self._note_batch(slots, self._round, "dropped", cause, lost, outgoing=True)
 
     def _deaf(self, sleeping: list[int]) -> dict[str, Mask]:
         """The slots whose vertex is not listening, by cause."""
-        owners = self._share.owners
+        owners = self._graph.owners
         deaf = {"returned": self.returned[owners]} if self.returned.any() else {}
         if sleeping:
             deaf["asleep"] = np.isin(owners, sleeping)
@@ -140,15 +140,15 @@ class Judge:
     def _drop(self, alive: Mask, struck: Mask, cause: str) -> None:
         lost = alive & struck
         alive ^= lost
-        self._ledger.add("dropped", lost, cause)
+        self._counts.add("dropped", lost, cause)
         self._note(lost, "dropped", cause)
 
     def _tamper(self, alive: Mask, rule: HostRule) -> None:
-        share, payloads = self._share, self._payloads
+        graph, payloads = self._graph, self._payloads
         dropped, changed = np.zeros_like(alive), np.zeros_like(alive)
         replacements = {}
         for slot in np.flatnonzero(alive & rule.incoming).tolist():
-            ends = share.neighbor_labels.item(slot), share.labels.item(share.owners[slot])
+            ends = graph.neighbor_labels.item(slot), graph.labels.item(graph.owners[slot])
             try:
                 message = rule.fault.fn(*ends, self._round, decode(payloads[slot]))
                 if message is faults.DROP:
@@ -158,7 +158,7 @@ class Judge:
             except Exception as error:
                 raise TamperFailed(rule.name, slot) from error
         self._drop(alive, dropped, rule.name)
-        self._ledger.add("tampered", changed, rule.name)
+        self._counts.add("tampered", changed, rule.name)
         self._note(changed, "tampered", rule.name)
         for slot, payload in replacements.items():
             payloads[slot] = payload
@@ -166,7 +166,7 @@ class Judge:
     def _duplicate(self, alive: Mask) -> None:
         for rule in self._acting(faults.Duplicate, self._round):
             copies = alive & rule.strikes(self._round)
-            self._ledger.add("duplicated", copies, rule.name)
+            self._counts.add("duplicated", copies, rule.name)
             self._note(copies, "duplicated", rule.name)
             self._delay(copies, copy=1 + rule.stream % 2**20)
             self._post(copies, np.zeros(len(copies), int))
@@ -180,7 +180,7 @@ class Judge:
         for rule in rules:
             struck = alive & rule.strikes(self._round, copy)
             lateness += struck * rule.fault.by
-            self._ledger.add("delayed", struck, rule.name)
+            self._counts.add("delayed", struck, rule.name)
             self._note(struck, "delayed", rule.name)
         self._post(lateness > 0, lateness)
         alive &= lateness == 0
@@ -194,14 +194,14 @@ class Judge:
         """Deliver the delayed and repeated messages that are due, by vertex."""
         arrivals: defaultdict[int, list[Late]] = defaultdict(list)
         due = self.late.pop(self._round, ())
-        owners = self._share.owners
+        owners = self._graph.owners
         for rule in self._acting(faults.Sleep, self._round) if due else ():
             deaf[rule.name] = rule.asleep(self._round)[owners]
         for message in due:
             _, slot, sent_round, payload = message
             cause = next((cause for cause, mask in deaf.items() if mask[slot]), "")
             fate = "dropped" if cause else "delivered"
-            self._ledger.add_one(fate, slot, cause)
+            self._counts.add_one(fate, slot, cause)
             if self._record == "all" or (cause and self._record == "lost"):
                 self._note_batch([slot], sent_round, fate, cause, [payload])
             if not cause:
@@ -222,7 +222,7 @@ class Judge:
         payloads: list[bytes],
         outgoing: bool = False,
     ) -> None:
-        share = self._share
-        ends = [share.neighbors[slots].tolist(), share.vertices[share.owners[slots]].tolist()]
+        graph = self._graph
+        ends = [graph.neighbors[slots].tolist(), graph.vertices[graph.owners[slots]].tolist()]
         kept = payloads if self._record == "all" else [b""] * len(slots)
         self.fates.append([*ends[:: -1 if outgoing else 1], sent_round, fate, cause, kept])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vicinal import draws
 from vicinal.faults import Drop, Radio, Sleep
-from vicinal.nodes.protocol import Numbers, Rule, Share
+from vicinal.nodes.protocol import HostGraph, Numbers, Rule
 
 Mask = NDArray[np.bool_]
 
@@ -16,12 +16,12 @@ Mask = NDArray[np.bool_]
 class HostRule:
     """A rule as it applies to the messages that come to one host's slots."""
 
-    def __init__(self, rule: Rule, share: Share) -> None:
+    def __init__(self, rule: Rule, graph: HostGraph) -> None:
         self.name = rule.name
         self.fault: Any = rule.fault
         self.stream = rule.stream
         self._rule = rule
-        self._share = share
+        self._graph = graph
         first, last = getattr(rule.fault, "rounds", None) or (0, None)
         self._first = max(first, rule.since)
         self._last = float("inf") if last is None else last
@@ -35,36 +35,36 @@ class HostRule:
         """The slots whose message of this round it acts on. Each `copy` of one draws anew."""
         fault = self.fault
         if isinstance(fault, Sleep):
-            share = self._share
-            senders = self._dozes(share.neighbors, share.neighbor_keys, round)
-            return senders | self.asleep(round)[share.owners]
+            graph = self._graph
+            senders = self._dozes(graph.neighbors, graph.neighbor_keys, round)
+            return senders | self.asleep(round)[graph.owners]
         if isinstance(fault, Drop) and fault.burst:
             return self.incoming & self._in_burst(round)
         if isinstance(fault, Radio):
-            assert self._share.delivery is not None
-            return self.incoming & (draws.uniforms(self._link_keys, round) >= self._share.delivery)
+            assert self._graph.delivery is not None
+            return self.incoming & (draws.uniforms(self._link_keys, round) >= self._graph.delivery)
         if getattr(fault, "p", 1) == 1:
             return self.incoming
         return self.incoming & (draws.uniforms(self._link_keys, round, copy) < fault.p)
 
     def asleep(self, round: int) -> Mask:
         """The host's own vertices that a `Sleep` has switched off."""
-        return self._dozes(self._share.vertices, self._share.keys, round)
+        return self._dozes(self._graph.vertices, self._graph.keys, round)
 
     @cached_property
     def incoming(self) -> Mask:
-        share = self._share
-        return self._rule.selects(share.neighbors, share.vertices[share.owners])
+        graph = self._graph
+        return self._rule.selects(graph.neighbors, graph.vertices[graph.owners])
 
     @cached_property
     def outgoing(self) -> Mask:
-        share = self._share
-        return self._rule.selects(share.vertices[share.owners], share.neighbors)
+        graph = self._graph
+        return self._rule.selects(graph.vertices[graph.owners], graph.neighbors)
 
     @cached_property
     def _link_keys(self) -> draws.Keys:
-        share = self._share
-        return draws.link_stream(self.stream, share.neighbor_keys, share.keys[share.owners])
+        graph = self._graph
+        return draws.link_stream(self.stream, graph.neighbor_keys, graph.keys[graph.owners])
 
     def _dozes(self, vertices: Numbers, keys: draws.Keys, round: int) -> Mask:
         dozes = draws.uniforms(draws.vertex_stream(self.stream, keys), round) < self.fault.p

@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal import draws, faults
 from vicinal.nodes.faults.rules import HostRule, Mask
-from vicinal.nodes.host.counts import Ledger
+from vicinal.nodes.host.counts import Counts
 from vicinal.transport.frames import frame
 from vicinal.transport.link import Link
 from vicinal.transport.mesh import Mesh, Write
@@ -23,13 +23,13 @@ class Wire:
         self,
         routes: Routes,
         mesh: Mesh,
-        ledger: Ledger,
+        counts: Counts,
         reconnect: Callable[[list[Link]], None],
     ) -> None:
         self.rules: list[HostRule] = []
         self._routes = routes
         self._mesh = mesh
-        self._ledger = ledger
+        self._counts = counts
         self._reconnect = reconnect
 
     def send(self, round: int, payloads: Sequence[bytes]) -> None:
@@ -47,7 +47,7 @@ class Wire:
         self._mesh.writes.update(zip(self._mesh.links, writes, strict=True))
 
     def _shape(self, write: Write, rule: HostRule, chance: float) -> None:
-        fault, counts = rule.fault, self._ledger.wire
+        fault, counts = rule.fault, self._counts.wire
         if isinstance(fault, faults.Latency):
             write.due += max(fault.ms + fault.jitter * (2 * chance - 1), 0) / 1000
             counts[rule.name, "held"] += 1
@@ -69,7 +69,7 @@ class Wire:
             for position in self._links_of(rule.incoming | rule.outgoing):
                 if chances[position] < rule.fault.p:
                     struck.add(position)
-                    self._ledger.wire[rule.name, "resets"] += links[position].dials
+                    self._counts.wire[rule.name, "resets"] += links[position].dials
         for position in struck:
             links[position].lose(frames[position])
         if struck:

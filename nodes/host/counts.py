@@ -11,7 +11,7 @@ from vicinal.nodes.protocol import Numbers, Report
 _FOLD_AT = 1 << 14
 
 
-class Ledger:
+class Counts:
     def __init__(self, slots: int) -> None:
         self.wire: Counter[tuple[str, str]] = Counter()
         self._slots = slots

@@ -114,7 +114,7 @@ class Host:
             pass
         except TamperFailed as failure:
             name, slot = failure.args
-            receiver = crew.share.vertices.item(crew.share.owners[slot])
+            receiver = crew.graph.vertices.item(crew.graph.owners[slot])
             where = f"on a message that it was sent in round {crew.round}, the fault {name} "
             self._tell_failure(receiver, failure.__cause__ or failure, where)
         except BaseException as error:
@@ -129,7 +129,7 @@ class Host:
         if crew.results:
             positions = list(crew.results)
             self._rounds.judge.returned[positions] = True
-            report["returned"] = [crew.share.vertices[positions], list(crew.results.values())]
+            report["returned"] = [crew.graph.vertices[positions], list(crew.results.values())]
             crew.results = {}
         if self._failed:
             crew.forget(self._failed)
@@ -147,27 +147,27 @@ class Host:
             rounds.judge.set_down(release.down)
         if crew.inputs or release.inputs or release.broadcast:
             crew.inputs = dict.fromkeys(crew.live if release.broadcast else (), release.broadcast)
-            for position in crew.share.positions(list(release.inputs)):
-                crew.inputs[position] = release.inputs[crew.share.vertices.item(position)]
+            for position in crew.graph.positions(list(release.inputs)):
+                crew.inputs[position] = release.inputs[crew.graph.vertices.item(position)]
 
     def _obey(self, command: protocol.Command) -> None:
-        crew, share = self.crew, self.crew.share
+        crew, graph = self.crew, self.crew.graph
         match command:
             case protocol.Connect():
                 self._rounds.connect(command)
             case protocol.Start(restarts=None):
-                crew.start(range(len(share.vertices)))
+                crew.start(range(len(graph.vertices)))
                 self._site.after_start()
             case protocol.Start(restarts=dict() as restarts):
-                positions = share.positions(list(restarts))
+                positions = graph.positions(list(restarts))
                 crew.start(positions)
                 for position in positions:
-                    count, store, late = restarts[share.vertices.item(position)]
+                    count, store, late = restarts[graph.vertices.item(position)]
                     self._rounds.judge.expect(late)
                     crew.restore(position, count, store)
                 self._site.after_start()
             case protocol.Halt(vertices):
-                self._keep_remains(crew.halt(share.positions(vertices)))
+                self._keep_remains(crew.halt(graph.positions(vertices)))
                 self._collect()
             case protocol.Collect():
                 self._collect()
@@ -194,7 +194,7 @@ class Host:
         crew, late = self.crew, self._rounds.judge.late
         if "counts" in self._report:
             return
-        self._report |= self._rounds.ledger.take()
+        self._report |= self._rounds.counts.take()
         self._report["in_flight"] = [m.slot for messages in late.values() for m in messages]
         self._report["coins"] = crew.coins.take_counts()
         if crew.meter:

@@ -9,10 +9,10 @@ from vicinal.nodes.faults.judge import Judge, sizes_of
 from vicinal.nodes.faults.rules import HostRule
 from vicinal.nodes.faults.wire import Wire
 from vicinal.nodes.host.control import Control
-from vicinal.nodes.host.counts import Ledger
+from vicinal.nodes.host.counts import Counts
 from vicinal.nodes.host.tasks import Crew
 from vicinal.nodes.inbox import Mail
-from vicinal.nodes.protocol import FATES, Connect, Report, Rule, Settings
+from vicinal.nodes.protocol import FATES, Connect, HostSettings, Report, Rule
 from vicinal.transport.handshake import Address
 from vicinal.transport.link import Link
 from vicinal.transport.mesh import Mesh
@@ -22,19 +22,19 @@ from vicinal.transport.switchboard import Switchboard
 
 class Rounds:
     def __init__(
-        self, crew: Crew, settings: Settings, control: Control, switchboard: Switchboard
+        self, crew: Crew, settings: HostSettings, control: Control, switchboard: Switchboard
     ) -> None:
-        share = crew.share
-        ends = share.vertices[share.owners], share.neighbors, share.peers
+        graph = crew.graph
+        ends = graph.vertices[graph.owners], graph.neighbors, graph.peers
         self._routes: Routes = (
-            EdgeRoutes(*ends, share.dials)
+            EdgeRoutes(*ends, graph.dials)
             if settings.links == "edge"
-            else TrunkRoutes(share.host, *ends)
+            else TrunkRoutes(graph.host, *ends)
         )
         self.mesh = Mesh(self._routes.links, control)
-        self.ledger = Ledger(len(share.neighbors))
-        self.judge = Judge(share, self.ledger, settings.record)
-        self._wire = Wire(self._routes, self.mesh, self.ledger, self._open)
+        self.counts = Counts(len(graph.neighbors))
+        self.judge = Judge(graph, self.counts, settings.record)
+        self._wire = Wire(self._routes, self.mesh, self.counts, self._open)
         self._crew = crew
         self._control = control
         self._switchboard = switchboard
@@ -44,7 +44,7 @@ class Rounds:
         self._rules: dict[tuple[str, int], HostRule] = {}
         self._sent = False
         self._batched = settings.links == "trunk"
-        self._vertices = len(share.vertices)
+        self._vertices = len(graph.vertices)
 
     def connect(self, command: Connect) -> None:
         self._addresses |= command.addresses
@@ -58,7 +58,7 @@ class Rounds:
         """Rules that stay keep their state."""
         self._rules = {
             (rule.name, rule.since): self._rules.get((rule.name, rule.since))
-            or HostRule(rule, self._crew.share)
+            or HostRule(rule, self._crew.graph)
             for rule in rules
         }
         self.judge.rules = [rule for rule in self._rules.values() if rule.fault.seen]
@@ -86,7 +86,7 @@ class Rounds:
         anyone_deaf = crew.sleeping or len(crew.live) < self._vertices
         if self._always_judge or anyone_deaf or (judge.busy and judge.has_work(crew.round)):
             return self._judged(incoming, report)
-        size = self.ledger.all_delivered(incoming)
+        size = self.counts.all_delivered(incoming)
         if self._record != "none":
             report["traffic"] = [len(incoming) - incoming.count(b""), size]
         return Mail(crew.round, incoming, size, {})
@@ -108,16 +108,16 @@ class Rounds:
         crew = self._crew
         if not crew.meter:
             return []
-        share, count = crew.share, len(crew.share.vertices)
+        graph, count = crew.graph, len(crew.graph.vertices)
         sizes = sizes_of(crew.outbox)
         sent = np.zeros(count, np.int64)
-        sent[share.owners] = sizes  # a broadcast is one transmission
-        sent[crew.unicasting] = np.bincount(share.owners, sizes, count)[crew.unicasting]
+        sent[graph.owners] = sizes  # a broadcast is one transmission
+        sent[crew.unicasting] = np.bincount(graph.owners, sizes, count)[crew.unicasting]
         running = np.zeros(count, bool)
         running[list(crew.live)] = True
         asleep = self.judge.asleep(crew.round, crew.sleeping)
-        heard = np.bincount(share.owners, self.judge.heard, count)
-        return share.vertices[crew.meter.charge(running, asleep, sent, heard)].tolist()
+        heard = np.bincount(graph.owners, self.judge.heard, count)
+        return graph.vertices[crew.meter.charge(running, asleep, sent, heard)].tolist()
 
     def _open(self, links: list[Link]) -> None:
         self._switchboard.connect(links, self._addresses, self._crew.round, self._control)

@@ -54,7 +54,7 @@ class Crew:
         fail: Callable[[Node, BaseException], None],
     ) -> None:
         """`turn` returns once some vertex can run again, or the run is over."""
-        self.share = share = setup.share
+        self.graph = graph = setup.graph
         self.seed = setup.settings.seed
         self.message_limit = setup.settings.message_limit
         self.round = setup.round
@@ -62,7 +62,7 @@ class Crew:
         self.encode = encoder()
         self.coins = Coins()
         energy = setup.settings.energy
-        self.meter = Meter(energy, len(share.vertices), share.attrs) if energy else None
+        self.meter = Meter(energy, len(graph.vertices), graph.attrs) if energy else None
         if self.meter and setup.spent is not None:
             self.meter.spent[:] = setup.spent
 
@@ -76,7 +76,7 @@ class Crew:
         # What this round's programs were given, and what they leave for the host.
         self.mail: Mail | _NoMoreMail = _NoMoreMail()
         self.inputs: dict[int, list[bytes]] = {}
-        self.outbox = [b""] * len(share.neighbors)
+        self.outbox = [b""] * len(graph.neighbors)
         self.sleeping: list[int] = []
         self.unicasting: list[int] = []
         self.events: list[list[Any]] = []
@@ -91,9 +91,9 @@ class Crew:
         self._over = self._interrupted = False
 
     def start(self, positions: Iterable[int]) -> None:
-        share = self.share
-        labels, neighbors = share.labels.tolist(), tuple(share.neighbor_labels.tolist())
-        offsets = share.offsets.tolist()
+        graph = self.graph
+        labels, neighbors = graph.labels.tolist(), tuple(graph.neighbor_labels.tolist())
+        offsets = graph.offsets.tolist()
         for position in positions:
             slots = slice(offsets[position], offsets[position + 1])
             node = Node(self, position, labels[position], neighbors[slots], slots)
@@ -204,7 +204,7 @@ class Crew:
         node._root = trio.lowlevel.current_task()
         current_node.set(node)
         self.enter(position)
-        program, params = self._job[self.share.programs.get(position, 0)]
+        program, params = self._job[self.graph.programs.get(position, 0)]
         try:
             if self._interrupted:
                 raise RunOver

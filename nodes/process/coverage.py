@@ -17,7 +17,7 @@ _SILENCED = ["already-imported", "module-not-imported", "module-not-measured", "
 
 
 def current_instrument() -> Callable[[], Callable[[], Measured]] | None:
-    """For `Brief.instrument`: None unless coverage is measuring this process."""
+    """For `SupervisorSetup.instrument`: None unless coverage is measuring this process."""
     running = _running()
     if running is None:
         return None

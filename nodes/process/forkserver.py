@@ -12,7 +12,7 @@ import signal
 import socket
 
 from vicinal.nodes.process.supervisor import GIVE_UP_LOADING, Supervisor
-from vicinal.nodes.process.warmup import rehearse
+from vicinal.nodes.process.warmup import warm_up
 from vicinal.transport.channel import DescriptorChannel
 
 _NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them for itself
@@ -51,6 +51,6 @@ def _warm_up_while_wanted(modules: list[str], requests: DescriptorChannel) -> No
     signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
     for module in modules:
         importlib.import_module(module)
-    rehearse()
+    warm_up()
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)

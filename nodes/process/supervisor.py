@@ -21,10 +21,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from vicinal.nodes.brief import ALL_REAPED, Brief
 from vicinal.nodes.host.host import Site
 from vicinal.nodes.process.status_page import Markers
 from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
+from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
 from vicinal.transport.channel import DescriptorChannel
 from vicinal.transport.codec import decode, encode
 
@@ -108,25 +108,25 @@ class Supervisor:
             time.sleep(0.01)
         return [[marker.cells[0], marker.read_note()] for marker in markers]
 
-    def _prepare(self, brief: Brief) -> str | None:
-        self._brief = brief
-        self._markers = Markers(brief.hosts)
-        self._tls = brief.make_tls() if brief.make_tls else None
+    def _prepare(self, setup: SupervisorSetup) -> str | None:
+        self._setup = setup
+        self._markers = Markers(setup.hosts)
+        self._tls = setup.make_tls() if setup.make_tls else None
         with suppress(OSError):
-            os.chdir(brief.cwd)
-        sys.path[:] = brief.path
+            os.chdir(setup.cwd)
+        sys.path[:] = setup.path
         os.environ.clear()
-        os.environ.update(brief.environ)
+        os.environ.update(setup.environ)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < brief.open_files:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (brief.open_files, hard))
-        if sys.platform == "linux" and brief.hosts > (os.cpu_count() or 1):
+        if 0 <= soft < setup.open_files:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (setup.open_files, hard))
+        if sys.platform == "linux" and setup.hosts > (os.cpu_count() or 1):
             with suppress(OSError):  # a host that is released then waits for its turn on a core
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         answer_probes()
         faulthandler.enable()
         try:
-            self._job = pickle.loads(brief.job)
+            self._job = pickle.loads(setup.job)
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
         self._numpy_state = _numpy_global_state()
@@ -141,9 +141,9 @@ class Supervisor:
                 os.close(other)
             os.set_inheritable(descriptors[0], False)
             self._numpy_state[:] = os.urandom(len(self._numpy_state))
-            brief = self._brief
-            measure = brief.instrument() if brief.instrument else lambda: None
-            site = Site(self._markers.of(host), brief.interface, self._tls)
+            setup = self._setup
+            measure = setup.instrument() if setup.instrument else lambda: None
+            site = Site(self._markers.of(host), setup.interface, self._tls)
             Worker(self._job, socket.socket(fileno=descriptors[0]), site, measure).run()
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)

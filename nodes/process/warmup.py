@@ -29,7 +29,7 @@ async def _program(node: Node) -> None:
 def _setup() -> protocol.Setup:
     pair = np.arange(2)
     keys, other = pair.astype(np.uint64), pair[::-1].copy()
-    share = protocol.Share(
+    graph = protocol.HostGraph(
         host=0,
         n=2,
         max_degree=1,
@@ -45,7 +45,7 @@ def _setup() -> protocol.Setup:
         dials=pair == 0,
         secrets=keys,
     )
-    return protocol.Setup(share, protocol.Settings(seed=0, secret=os.urandom(32), links="edge"))
+    return protocol.Setup(graph, protocol.HostSettings(seed=0, secret=os.urandom(32), links="edge"))
 
 
 class _Scripted(Control):
@@ -63,7 +63,7 @@ class _Scripted(Control):
         return super().report(report)
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     for _ in range(_TIMES):
         ours, theirs = socket.socketpair()
         with ours, theirs:

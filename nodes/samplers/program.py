@@ -4,9 +4,10 @@ import importlib
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vicinal.nodes.node import Node
-from vicinal.nodes.samplers import starts
+from vicinal.nodes.samplers.factors import Factors
 from vicinal.nodes.samplers.packing import pack
 from vicinal.nodes.samplers.site import Site
 
@@ -33,7 +34,7 @@ async def sampler(
     step = importlib.import_module(module_of(algorithm)).step
     site = Site(node, given + drawn, width, stale)
     if "values" not in node.store:
-        draw = starts.dispersed if disperse else starts.weighted
+        draw = dispersed if disperse else weighted
         values = draw(site.factors, drawn, node.rng)
         if given:
             values = np.concatenate([np.resize(node.attrs["init"], given), values])
@@ -46,3 +47,25 @@ async def sampler(
         await step(site, **arguments)
         if node.inputs:
             node.emit(**node.store)
+
+
+def weighted(factors: Factors, chains: int, rng: np.random.Generator) -> NDArray[Any]:
+    """Each value drawn from the vertex's own weights."""
+    if len(factors.cumulative):
+        return factors.support[factors.cumulative.searchsorted(rng.random(chains), side="right")]
+    return _even(factors, chains, rng)
+
+
+def dispersed(factors: Factors, chains: int, rng: np.random.Generator) -> NDArray[Any]:
+    """Of every four chains, one is weighted, two are even, and one is the same at all vertices."""
+    values = _even(factors, chains, rng)
+    values[::4] = weighted(factors, len(values[::4]), rng)
+    constants = np.arange(len(values[1::4])) % len(factors.logs)
+    substitutes = factors.support[constants % len(factors.support)]
+    values[1::4] = np.where(factors.logs[constants] > -np.inf, constants, substitutes)
+    return values
+
+
+def _even(factors: Factors, chains: int, rng: np.random.Generator) -> NDArray[Any]:
+    places = rng.integers(len(factors.support), size=chains, dtype=np.uint16)
+    return places if len(factors.support) == len(factors.logs) else factors.support[places]

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from vicinal.nodes.process.coverage import current_instrument
 from vicinal.nodes.protocol import Job
 from vicinal.orchestrator.deploy.base import Deployment
-from vicinal.orchestrator.deploy.local import Processes, local_brief
+from vicinal.orchestrator.deploy.local import LocalDeployment, local_setup
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement, place
 from vicinal.orchestrator.options import Options
@@ -22,19 +22,19 @@ def deploy(
 ) -> tuple[Placement, Deployment]:
     """No host is started yet. What must be undone is pushed onto `cleanup`."""
     if options.cluster is not None:
-        from vicinal.orchestrator.deploy.cluster.deploying import deploy_on_cluster
+        from vicinal.orchestrator.deploy.cluster.deployment import deploy_on_cluster
 
         return deploy_on_cluster(topology, job, options, checkpoint, cleanup)
     if options.workers == 0:
-        from vicinal.orchestrator.deploy.thread import Threaded
+        from vicinal.orchestrator.deploy.thread import ThreadDeployment
 
-        thread = Threaded(job)
+        thread = ThreadDeployment(job)
         cleanup.callback(thread.close)
         return place(topology, options), thread
     shipped = ship(job, "the program, or something that it refers to,")
-    processes = Processes(options.preload, checkpoint)
+    processes = LocalDeployment(options.preload, checkpoint)
     cleanup.callback(processes.close)
     placement = place(topology, options)
     files = placement.files_per_host
-    processes.load(local_brief(shipped, placement.hosts, files, instrument=current_instrument()))
+    processes.load(local_setup(shipped, placement.hosts, files, instrument=current_instrument()))
     return placement, processes

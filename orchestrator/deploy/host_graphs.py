@@ -1,4 +1,4 @@
-"""Cuts the graph into each host's share, and deals the edges' secrets."""
+"""Cuts the graph into each host's part, and deals the edges' secrets."""
 
 import os
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 from vicinal import draws
 from vicinal.errors import InputError
 from vicinal.nodes.energy import is_joules
-from vicinal.nodes.protocol import Share
+from vicinal.nodes.protocol import HostGraph
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.options import Options
 from vicinal.topologies.graph import Topology
@@ -33,7 +33,7 @@ class Dealer:
         if options.energy:
             _check_batteries(topology)
 
-    def share(self, host: int) -> Share:
+    def graph_of(self, host: int) -> HostGraph:
         placement, topology = self._placement, self._placement.topology
         vertices, slots = placement.vertices[host], placement.slots[host]
         owners, neighbors = topology.owners[slots], topology.indices[slots]
@@ -44,7 +44,7 @@ class Dealer:
             low, high = np.minimum(owners, neighbors), np.maximum(owners, neighbors)
             edge_attrs = _picked(topology.edge_attrs, zip(low.tolist(), high.tolist(), strict=True))
         numbers = vertices.tolist() if topology.attrs or self._programs or self._readings else []
-        return Share(
+        return HostGraph(
             host=host,
             n=topology.n,
             max_degree=self._max_degree,

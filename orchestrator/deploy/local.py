@@ -11,7 +11,7 @@ from selectors import EVENT_READ, PollSelector
 from typing import Any
 
 from vicinal.errors import Error, InputError
-from vicinal.nodes.brief import ALL_REAPED, Brief
+from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
 from vicinal.orchestrator.deploy.base import Exit
 from vicinal.orchestrator.deploy.server_pool import ForkServer, host_environment
 from vicinal.transport.channel import MOST_DESCRIPTORS
@@ -21,11 +21,13 @@ _PATIENCE_S = 300  # for one answer: importing a program, or compiling kernels, 
 _CLOSE_S = 10
 
 
-def local_brief(job: bytes, hosts: int, open_files: int, **more: Any) -> Brief:
-    return Brief(job, hosts, open_files, os.getcwd(), list(sys.path), host_environment(), **more)
+def local_setup(job: bytes, hosts: int, open_files: int, **more: Any) -> SupervisorSetup:
+    return SupervisorSetup(
+        job, hosts, open_files, os.getcwd(), list(sys.path), host_environment(), **more
+    )
 
 
-class Processes:
+class LocalDeployment:
     def __init__(self, preload: Sequence[str], checkpoint: Callable[[], None]) -> None:
         """`checkpoint` is called while waiting, and raises to give up."""
         self._checkpoint = checkpoint
@@ -35,9 +37,9 @@ class Processes:
         self._loaded = False
         self._pids: dict[int, int] = {}
 
-    def load(self, brief: Brief) -> None:
+    def load(self, setup: SupervisorSetup) -> None:
         self._supervisor = self._call(None)
-        if problem := self._call(pickle.dumps(brief)):
+        if problem := self._call(pickle.dumps(setup)):
             raise InputError(f"the program cannot be loaded in a worker process: {problem}")
         self._loaded = True
 

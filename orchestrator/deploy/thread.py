@@ -20,7 +20,7 @@ from vicinal.transport.channel import Channel
 _GRACE_S = 1.0
 
 
-class Threaded:
+class ThreadDeployment:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._marker = Markers(1).of(0)

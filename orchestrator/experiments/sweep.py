@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import Error, InputError
-from vicinal.orchestrator.experiments import grid, keys, measures, outputs
+from vicinal.orchestrator.experiments import keys, measures, outputs
 from vicinal.orchestrator.experiments.experiment import (
     PARAM,
     PLACEHOLDER,
     Experiment,
+    points,
     read_experiment,
 )
 from vicinal.orchestrator.experiments.journal import Record, open_journal
@@ -91,7 +92,7 @@ def _plan(experiment: Experiment, sources: Sources) -> tuple[list[Trial], Metric
             function, code = sources.function(experiment.metrics)
             metrics, identity = Metrics(function), [experiment.metrics, code]
         planner, trials = Planner(sources, identity), []
-        for point in grid.points(experiment):
+        for point in points(experiment):
             where = str(point) and f"where {point}"
             trials.append(planner.plan(point, metrics is not None and metrics.takes_cell))
     except InputError as error:

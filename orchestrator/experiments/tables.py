@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vicinal.orchestrator.experiments.grid import Point
+from vicinal.orchestrator.experiments.experiment import Point
 from vicinal.orchestrator.experiments.journal import Record
 from vicinal.orchestrator.experiments.measures import RESERVED
 from vicinal.plain import cell

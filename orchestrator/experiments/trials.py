@@ -14,7 +14,7 @@ from vicinal.orchestrator.api import run
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.placement import place
 from vicinal.orchestrator.experiments import keys
-from vicinal.orchestrator.experiments.grid import Point
+from vicinal.orchestrator.experiments.experiment import Point
 from vicinal.orchestrator.experiments.sources import Sources
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.options import Options

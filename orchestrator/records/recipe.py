@@ -1,4 +1,4 @@
-"""What a run was given, as sendable values: enough to give it again."""
+"""What a run was given, as sendable values; and run.json, which shows it to people and tools."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vicinal import faults
-from vicinal.orchestrator.records.references import can_revive, describe, sendable
+from vicinal.errors import RunFailed
+from vicinal.orchestrator.records.references import can_restore, describe, sendable
+from vicinal.orchestrator.results.run import Run
+from vicinal.topologies.graph import Topology
+from vicinal.transport.codec import encoder
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.network import Action, Network
@@ -17,6 +21,7 @@ Recipe = dict[str, Any]
 
 PLACEMENT = ("mode", "workers", "links")
 _PLAIN_OPTIONS = ("seed", "rounds", "on_failure", "max_message_bytes", "trace", *PLACEMENT)
+_LARGEST_SHOWN = 16_384  # bytes of one result or parameter
 
 
 def recipe_of(network: "Network", folder: Path) -> Recipe:
@@ -49,10 +54,10 @@ def not_stored(recipe: Recipe) -> list[str]:
     """What a replay has to be given again."""
     tampers = [fault for fault in recipe["faults"] if "fn" in fault]
     return [
-        *(f"program {p['name']}" for p in recipe["programs"] if not can_revive(p)),
+        *(f"program {p['name']}" for p in recipe["programs"] if not can_restore(p)),
         *(f"parameter {name}" for name in recipe["unsendable_params"]),
-        *(f"fault {fault['name']}" for fault in tampers if not can_revive(fault["fn"])),
-        *(f"invariant {i['name']}" for i in recipe["invariants"] if not can_revive(i)),
+        *(f"fault {fault['name']}" for fault in tampers if not can_restore(fault["fn"])),
+        *(f"invariant {i['name']}" for i in recipe["invariants"] if not can_restore(i)),
         *recipe["unsendable_options"],
     ]
 
@@ -84,3 +89,45 @@ def _readings(readings: Any) -> dict[Any, dict[int, Any]] | None:
     from vicinal.topologies.readings import read_readings
 
     return read_readings(readings)
+
+
+def ending_of(error: BaseException | None) -> dict[str, Any]:
+    if error is None:
+        return {"status": "done", "error": None}
+    if not isinstance(error, Exception) and not hasattr(error, "pytrace"):  # pytest.fail has it
+        return {"status": "interrupted", "error": None}
+    told = {"type": type(error).__name__, "message": str(error)}
+    if isinstance(error, RunFailed):
+        told |= {"vertex": error.vertex, "round": error.round}  # type: ignore[dict-item]
+    return {"status": "failed", "error": told}
+
+
+def opening_manifest(recipe: Recipe, topology: Topology) -> dict[str, Any]:
+    return {
+        "kind": "program",
+        "status": "running",
+        "topology": topology.name,
+        "vertices": topology.n,
+        "edges": topology.edge_count,
+        "seed": recipe["options"]["seed"],
+        "programs": recipe["programs"],
+        "params": _abridged(recipe["params"]),
+        "faults": [fault["name"] for fault in recipe["faults"]],
+        "options": recipe["options"],
+        "not_stored": not_stored(recipe),
+        "numpy": recipe["numpy"],
+    }
+
+
+def outcome_manifest(run: Run) -> dict[str, Any]:
+    summary = run.as_dict()
+    del summary["out"], summary["results"]
+    return summary | {"results": _abridged(run.results)}
+
+
+def _abridged(values: Mapping[Any, Any]) -> dict[Any, Any]:
+    encode = encoder()
+    return {
+        key: value if (size := len(encode(value))) <= _LARGEST_SHOWN else f"<{size:,} bytes>"
+        for key, value in values.items()
+    }

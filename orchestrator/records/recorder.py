@@ -12,12 +12,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from vicinal.errors import InputError
 from vicinal.orchestrator.records import folder, journal
-from vicinal.orchestrator.records.manifest import ending_of, opening_manifest, outcome_manifest
 from vicinal.orchestrator.records.outcome import save_outcome
-from vicinal.orchestrator.records.recipe import recipe_of, stored_action
+from vicinal.orchestrator.records.recipe import (
+    ending_of,
+    opening_manifest,
+    outcome_manifest,
+    recipe_of,
+    stored_action,
+)
 from vicinal.orchestrator.records.round_format import CUT, NONE, WHOLE, Round, pack_fates
 from vicinal.orchestrator.records.trace import TRACE, Trace
-from vicinal.orchestrator.results.collector import Gathering
+from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.roster import Roster
 from vicinal.transport.codec import encode, encoder
@@ -49,8 +54,8 @@ class Recorder:
     def __exit__(self, *details: object) -> None:
         self._files.close()
 
-    def begin(self, gathering: Gathering, roster: Roster) -> None:
-        self._gathering, self._roster = gathering, roster
+    def begin(self, collector: Collector, roster: Roster) -> None:
+        self._collector, self._roster = collector, roster
         self._base = self._out or Path(os.sep)
         recipe = recipe_of(self._network, self._base)
         self._manifest = opening_manifest(recipe, self._network.topology)
@@ -118,18 +123,18 @@ class Recorder:
             run.trace = Trace(self._folder / TRACE, run.topology)
 
     def _write(self, round: int, exchange: str, ending: dict[str, Any] | None = None) -> None:
-        gathering, results = self._gathering, self._roster.results
-        events = self._by_vertex(gathering.events[self._events :], round)
+        collector, results = self._collector, self._roster.results
+        events = self._by_vertex(collector.events[self._events :], round)
         changes = self._by_vertex(self._roster.changes[self._changes :], round)
         returned = sorted(islice(reversed(results), len(results) - self._returned))
         self._events += len(events)
         self._changes += len(changes)
         self._returned = len(results)
-        sent, size = gathering.traffic
+        sent, size = collector.traffic
         actions = self._take_actions()
         head = Round(round, exchange, sent, size, events, changes, actions, returned, ending)
-        self._journal.append(self._encode(list(head)), pack_fates(gathering.fates))
-        gathering.fates, gathering.traffic = [], [0, 0]
+        self._journal.append(self._encode(list(head)), pack_fates(collector.fates))
+        collector.fates, collector.traffic = [], [0, 0]
 
     def _by_vertex(self, news: Sequence[Any], round: int) -> list[list[Any]]:
         """The (round, label, what) up to this round, as [number, what]."""

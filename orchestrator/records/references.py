@@ -28,7 +28,7 @@ def sendable(value: Any) -> bool:
 
 
 def describe(function: Any, folder: Path) -> Reference:
-    """It has a `command` or an `import` only if `revive` can find the function."""
+    """It has a `command` or an `import` only if `restore` can find the function."""
     reference: Reference = {"name": name_of(function), "sha256": source_hash(function)}
     if isinstance(function, External):
         return reference | {"command": function.command}
@@ -43,11 +43,11 @@ def describe(function: Any, folder: Path) -> Reference:
     return reference
 
 
-def can_revive(reference: Reference) -> bool:
+def can_restore(reference: Reference) -> bool:
     return "command" in reference or "import" in reference
 
 
-def revive(reference: Reference, folder: Path) -> Any:
+def restore(reference: Reference, folder: Path) -> Any:
     """Today's version of the function."""
     if "command" in reference:
         return external(reference["command"])

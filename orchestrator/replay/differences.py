@@ -1,9 +1,9 @@
-"""Finds the first place where a replay departs from its recording."""
+"""`Replay`, and the search for the first place where a replay departs from its recording."""
 
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ class Difference:
         return f"round {self.round}{where}: {self.what}: recorded {self.recorded}; now {self.now}"
 
 
-class Side(NamedTuple):
+class RecordedRun(NamedTuple):
     """The recording, or the replay."""
 
     trace: Trace
@@ -47,7 +47,7 @@ def failure_of(trace: Trace) -> dict[str, Any] | None:
     return trace.error if trace.error and "round" in trace.error else None
 
 
-def first_difference(old: Side, new: Side) -> Difference | None:
+def first_difference(old: RecordedRun, new: RecordedRun) -> Difference | None:
     return next(_differences(old, new), None)
 
 
@@ -57,7 +57,7 @@ def raised_in(message: str) -> str | None:
     return found and found[1]
 
 
-def _differences(old: Side, new: Side) -> Iterator[Difference]:
+def _differences(old: RecordedRun, new: RecordedRun) -> Iterator[Difference]:
     for (then, read_then), (now, read_now) in zip(old.trace.walk(), new.trace.walk(), strict=False):
         if not (_is_reliable(old, then) and _is_reliable(new, now)):
             break
@@ -82,7 +82,7 @@ def _differences(old: Side, new: Side) -> Iterator[Difference]:
         yield from _totals(old.run, new.run)
 
 
-def _is_reliable(side: Side, round: Round) -> bool:
+def _is_reliable(side: RecordedRun, round: Round) -> bool:
     """How far the others get in the moment that a vertex fails is a matter of timing."""
     if round.exchange != NONE or side.trace.status == "done":
         return True
@@ -90,7 +90,7 @@ def _is_reliable(side: Side, round: Round) -> bool:
 
 
 def _by_vertex(
-    side: Side, round: int, what: str, then: Iterable[list[Any]], now: Iterable[list[Any]]
+    side: RecordedRun, round: int, what: str, then: Iterable[list[Any]], now: Iterable[list[Any]]
 ) -> Iterator[Difference]:
     if encode(list(then)) == encode(list(now)):
         return
@@ -108,7 +108,7 @@ def listed(values: Iterable[Any]) -> str:
 
 
 def _messages(
-    old: Side, new: Side, round: int, then: Fates, now: Fates, cut: bool
+    old: RecordedRun, new: RecordedRun, round: int, then: Fates, now: Fates, cut: bool
 ) -> Iterator[Difference]:
     """If a failure `cut` the round short, only the inboxes that both sides have are compared."""
     if then == now:
@@ -142,7 +142,7 @@ def _told(row: Fate | None, traced: bool) -> str:
     return f"{shown(decode(row.payload))} ({fate})" if traced else fate
 
 
-def _returns(old: Side, new: Side, then: Round, now: Round) -> Iterator[Difference]:
+def _returns(old: RecordedRun, new: RecordedRun, then: Round, now: Round) -> Iterator[Difference]:
     labels, round = old.trace.topology.labels, then.number + (then.exchange == WHOLE)
     both = set(then.returned), set(now.returned)
     for vertex in sorted(both[0] | both[1]):
@@ -187,3 +187,29 @@ def _totals(old: Run, new: Run) -> Iterator[Difference]:
 
 def _differing(then: Mapping[Any, Any], now: Mapping[Any, Any]) -> Iterator[Any]:
     return (key for key in {**then, **now} if then.get(key) != now.get(key))
+
+
+@dataclass(repr=False)
+class Replay:
+    """True if the replay was identical."""
+
+    difference: Difference | None  # the first
+    rounds: int
+    compared: str
+    changed: list[str] = field(default_factory=list)  # functions whose source file has changed
+    notes: list[str] = field(default_factory=list)
+    run: Any = None  # the new `Run` or `Samples`; None for one vertex
+    result: Any = None  # of the one vertex
+    error: BaseException | None = None  # what the run, or the one vertex, raised
+
+    @property
+    def identical(self) -> bool:
+        return self.difference is None
+
+    def __bool__(self) -> bool:
+        return self.identical
+
+    def __repr__(self) -> str:
+        if self.difference:
+            return f"<Replay differs in {self.difference}>"
+        return f"<Replay identical over {self.rounds:,} rounds>"

@@ -16,12 +16,18 @@ from vicinal.nodes.host.tasks import Crew
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.node import Node
 from vicinal.nodes.process.status_page import Markers
-from vicinal.nodes.protocol import Late, Settings, Setup
+from vicinal.nodes.protocol import HostSettings, Late, Setup
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.records.round_format import CUT, NONE, WHOLE, Fate, Round
-from vicinal.orchestrator.replay.differences import Difference, Side, listed, raised_in, shown
+from vicinal.orchestrator.replay.differences import (
+    Difference,
+    RecordedRun,
+    listed,
+    raised_in,
+    shown,
+)
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
 from vicinal.transport.codec import Unsendable, decode, encode
 
@@ -32,7 +38,7 @@ Script = Generator[None, None, None]
 class Solo:
     """The vertex gets a real `Node`; the trace stands in for its links and the orchestrator."""
 
-    def __init__(self, network: Network, side: Side, vertex: int) -> None:
+    def __init__(self, network: Network, side: RecordedRun, vertex: int) -> None:
         """`network` is never launched: it holds the checked program and options."""
         self.difference: Difference | None = None
         self.error: BaseException | None = None
@@ -45,7 +51,7 @@ class Solo:
         dealer = Dealer(
             Placement(topology, "task", "trunk", True, others), options, network.assigned
         )
-        settings = Settings(
+        settings = HostSettings(
             seed=options.seed,
             secret=b"",
             links="trunk",
@@ -54,7 +60,7 @@ class Solo:
             energy=options.energy,
             checkpoint=False,
         )
-        self._setup = Setup(dealer.share(0), settings)
+        self._setup = Setup(dealer.graph_of(0), settings)
         self._ports = {u: port for port, u in enumerate(topology.neighbors(vertex).tolist())}
         self._sleeps = FaultPlan(topology, dealer.keys, options.seed, can_stall=False)
         for fault in network.faults:
@@ -184,7 +190,7 @@ class Solo:
         crew = self._crew
         if not crew.meter or not crew.live:
             return
-        rules = [HostRule(rule, crew.share) for rule in self._sleeps.rules]
+        rules = [HostRule(rule, crew.graph) for rule in self._sleeps.rules]
         dozing = any(rule.active(crew.round) and rule.asleep(crew.round)[0] for rule in rules)
         sizes = sizes_of(crew.outbox)
         sent = sizes.sum() if crew.unicasting else sizes.max(initial=0)

@@ -12,9 +12,13 @@ from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.records.folder import folder_of, read_manifest
 from vicinal.orchestrator.records.outcome import outcome_of
 from vicinal.orchestrator.records.trace import Trace, read_trace
-from vicinal.orchestrator.records.verdict import Replay
-from vicinal.orchestrator.replay.differences import Side, failure_of, first_difference
-from vicinal.orchestrator.replay.restore import Revival
+from vicinal.orchestrator.replay.differences import (
+    RecordedRun,
+    Replay,
+    failure_of,
+    first_difference,
+)
+from vicinal.orchestrator.replay.restore import Restored
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.fault_plan import Handle
 from vicinal.topologies.graph import Label
@@ -38,31 +42,31 @@ def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any)
 
         return replay_samples(run, options)
     trace = read_trace(run)
-    revival = Revival(trace, program, options)
+    restored = Restored(trace, program, options)
     failure = failure_of(trace)
-    if failure and failure["vertex"] is None and revival.lacks_invariant:
+    if failure and failure["vertex"] is None and restored.lacks_invariant:
         failure = None
-    old = Side(trace, run if isinstance(run, Run) else outcome_of(trace), failure)
-    found = _whole(old, revival) if node is None else _one_vertex(old, revival, node)
-    found.changed, found.notes = revival.changed, revival.notes + found.notes
+    old = RecordedRun(trace, run if isinstance(run, Run) else outcome_of(trace), failure)
+    found = _whole(old, restored) if node is None else _one_vertex(old, restored, node)
+    found.changed, found.notes = restored.changed, restored.notes + found.notes
     if old.run is None:
         found.notes.append(f"the run did not end, so only its {trace.rounds:,} rounds are compared")
     return found
 
 
-def _whole(old: Side, revival: Revival) -> Replay:
-    options = dict(revival.options)
+def _whole(old: RecordedRun, restored: Restored) -> Replay:
+    options = dict(restored.options)
     with ExitStack() as scratch:
         if temporary := not options["trace"] and "out" not in options:
             options["out"] = Path(scratch.enter_context(tempfile.TemporaryDirectory())) / "replay"
         error = None
         try:
-            with Network(revival.topology, revival.program, **options) as network:
-                run = _act_out(network, old.trace, revival)
+            with Network(restored.topology, restored.program, **options) as network:
+                run = _act_out(network, old.trace, restored)
         except RunFailed as failed:
             error, run = failed, failed.partial
         trace = read_trace(run)
-        difference = first_difference(old, Side(trace, run, failure_of(trace)))
+        difference = first_difference(old, RecordedRun(trace, run, failure_of(trace)))
     if temporary:
         run.folder = None
         if error:
@@ -71,14 +75,14 @@ def _whole(old: Side, revival: Revival) -> Replay:
     return Replay(difference, old.trace.rounds, compared, run=run, error=error)
 
 
-def _act_out(network: Network, trace: Trace, revival: Revival) -> Run:
+def _act_out(network: Network, trace: Trace, restored: Restored) -> Run:
     for round, _ in trace.walk():
         for verb, arguments in round.actions:
             network.step(round.number - network.round)
             if network.round < round.number:
                 return network.stop()
             try:
-                _act(network, verb, arguments, revival)
+                _act(network, verb, arguments, restored)
             except InputError:
                 if not network.running:
                     raise
@@ -87,9 +91,9 @@ def _act_out(network: Network, trace: Trace, revival: Revival) -> Run:
     return network.stop()
 
 
-def _act(network: Network, verb: str, arguments: list[Any], revival: Revival) -> None:
+def _act(network: Network, verb: str, arguments: list[Any], restored: Restored) -> None:
     if verb == "inject":
-        if revival.can_apply(fault := revival.fault(*arguments)):
+        if restored.can_apply(fault := restored.fault(*arguments)):
             network.inject(fault)
     elif verb == "heal":
         network.heal(arguments[0] and Handle(*arguments))
@@ -97,20 +101,20 @@ def _act(network: Network, verb: str, arguments: list[Any], revival: Revival) ->
         getattr(network, verb)(*arguments)
 
 
-def _one_vertex(old: Side, revival: Revival, label: Label) -> Replay:
+def _one_vertex(old: RecordedRun, restored: Restored, label: Label) -> Replay:
     from vicinal.orchestrator.replay.one_vertex import Solo
 
     vertex, difference, notes = old.trace.topology.number(label, "node"), None, []
     if not old.trace.traced:
-        revival.options["trace"] = True
+        restored.options["trace"] = True
         with _without_breakpoints():
-            again = _whole(old, revival)
+            again = _whole(old, restored)
         old, difference = (
-            Side(again.run.trace, again.run, failure_of(again.run.trace)),
+            RecordedRun(again.run.trace, again.run, failure_of(again.run.trace)),
             again.difference,
         )
         notes.append("the run was not traced, so all of it ran again to give the inboxes")
-    solo = Solo(Network(revival.topology, revival.program, **revival.options), old, vertex)
+    solo = Solo(Network(restored.topology, restored.program, **restored.options), old, vertex)
     solo.run()
     difference = difference or solo.difference
     return Replay(difference, solo.rounds, _SOLO, notes=notes, result=solo.result, error=solo.error)

@@ -12,11 +12,11 @@ from vicinal.errors import InputError
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import resolve
 from vicinal.orchestrator.records.recipe import PLACEMENT
-from vicinal.orchestrator.records.references import Reference, revive, source_hash
+from vicinal.orchestrator.records.references import Reference, restore, source_hash
 from vicinal.orchestrator.records.trace import Trace
 
 
-class Revival:
+class Restored:
     def __init__(self, trace: Trace, program: Any, given: Mapping[str, Any]) -> None:
         """`given` has options of `run`, which take the place of the stored ones."""
         self.changed: list[str] = []
@@ -72,7 +72,7 @@ class Revival:
 
     def _function(self, reference: Reference, given: Any, what: str, argument: str) -> Any:
         try:
-            function = revive(reference, self._base) if given is None else resolve(given)
+            function = restore(reference, self._base) if given is None else resolve(given)
         except InputError as error:
             if given is not None:
                 raise

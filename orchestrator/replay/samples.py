@@ -1,16 +1,19 @@
 """Replays a sampling run, whose folder keeps the samples and no messages."""
 
+import os
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vicinal.errors import NotMixed, RunFailed
-from vicinal.orchestrator.records.folder import PathLike
-from vicinal.orchestrator.records.verdict import Replay
-from vicinal.orchestrator.replay.differences import Difference
-from vicinal.orchestrator.sampling.again import sample_again
-from vicinal.orchestrator.sampling.folder import load_samples
+from vicinal.errors import InputError, NotMixed, RunFailed
+from vicinal.orchestrator.records.folder import PathLike, read_manifest
+from vicinal.orchestrator.replay.differences import Difference, Replay
+from vicinal.orchestrator.sampling.ensemble import Progress
 from vicinal.orchestrator.sampling.result import Samples
+from vicinal.orchestrator.sampling.sample import sample_with
+from vicinal.orchestrator.sampling.storage import load_samples
 
 _COMPARED = "every sample, the verdict, the coins and the number of messages"
 
@@ -48,3 +51,21 @@ def _difference(old: Samples, new: Samples) -> Difference | None:
         if counts[0] != counts[1]:
             return Difference(old.rounds, None, f"the messages {counter}", *counts)
     return None
+
+
+def sample_again(
+    path: str | os.PathLike[str],
+    out: Path | None = None,
+    progress: Progress | None = None,
+    **network: Any,
+) -> Samples:
+    """The same model, options and seed. `network` overrides options such as `mode` or `workers`."""
+    old = load_samples(path)
+    stored = dict(old.settings.network)
+    tampered = len(read_manifest(path)["network"]["faults"]) > len(stored["faults"])
+    if tampered and "faults" not in network:
+        raise InputError(f"{path} ran with a Tamper function, which it cannot hold; give faults")
+    if network.keys() & {"mode", "workers", "links"}:  # the old placement may clash with the new
+        stored |= {"mode": None, "workers": None, "links": None}
+    settings = replace(old.settings, network=stored | network)
+    return sample_with(old.model, settings, old.init, out, progress)

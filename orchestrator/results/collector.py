@@ -18,7 +18,7 @@ from vicinal.transport.codec import decode_joined
 _KEPT_OUTPUT = 16_384  # characters per vertex
 
 
-class Gathering:
+class Collector:
     def __init__(self, placement: Placement, roster: Roster) -> None:
         topology = placement.topology
         self.events: list[Event] = []

@@ -9,12 +9,12 @@ from typing import Any
 
 from vicinal.nodes import protocol
 from vicinal.nodes.process import coverage
-from vicinal.nodes.protocol import FATES, MEASURED, OUTPUT, Report, Settings
+from vicinal.nodes.protocol import FATES, MEASURED, OUTPUT, HostSettings, Report
 from vicinal.orchestrator.deploy.base import Deployment
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement
-from vicinal.orchestrator.results.collector import Gathering
+from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.rounds.barrier import Barrier
 from vicinal.orchestrator.rounds.failures import Diagnosis, Failure
 from vicinal.orchestrator.rounds.roster import Roster
@@ -35,13 +35,13 @@ class Fleet:
         placement: Placement,
         dealer: Dealer,
         deployment: Deployment,
-        settings: Settings,
+        settings: HostSettings,
         round_timeout: float,
         checkpoint: Callable[[], None],
     ) -> None:
         self.round = 0
         self.roster = Roster(placement.topology)
-        self.gathering = Gathering(placement, self.roster)
+        self.collector = Collector(placement, self.roster)
         self.drained: list[int] = []
         self.survived: dict[int, str] = {}  # the failures that counted as crashes
         self._placement = placement
@@ -140,13 +140,13 @@ class Fleet:
             self._addresses[host] = report["address"]
         self.drained += report.get("drained", ())
         self._broken += [(host, peer) for peer in report.get("broken", ())]
-        self.gathering.absorb(host, report, self.round)
+        self.collector.absorb(host, report, self.round)
 
     def on_aside(self, host: int, kind: int, body: list[Any]) -> None:
         if kind == OUTPUT:
-            self.gathering.print(*body)
+            self.collector.print(*body)
         elif kind == FATES:
-            self.gathering.absorb(host, body[0], self.round)
+            self.collector.absorb(host, body[0], self.round)
         elif kind == MEASURED:
             coverage.absorb(*body)
         else:
@@ -174,7 +174,7 @@ class Fleet:
             if not any(self._placement.host_of[told.vertex] == host for told in self._fatal):
                 self._fail(failure)
             return
-        self.gathering.lose_in_flight(host)
+        self.collector.lose_in_flight(host)
         for vertex in self._placement.vertices[host].tolist():
             if self.roster.is_running(vertex):
                 self.survived.setdefault(vertex, failure.text)
@@ -215,7 +215,7 @@ class Fleet:
 
     def _setup(self, host: int) -> bytes:
         spent = (
-            self.gathering.spent[self._placement.vertices[host]] if self._settings.energy else None
+            self.collector.spent[self._placement.vertices[host]] if self._settings.energy else None
         )
-        setup = protocol.Setup(self._dealer.share(host), self._settings, self.round, spent)
+        setup = protocol.Setup(self._dealer.graph_of(host), self._settings, self.round, spent)
         return ship(setup, "an attribute of the graph", self._placement.remote)

@@ -14,7 +14,7 @@ class Roster:
     def __init__(self, topology: Topology) -> None:
         self.results: dict[int, Any] = {}
         self.crashed: dict[int, str] = {}  # with the cause
-        self.comebacks: dict[int, int] = {}  # the round of each planned restart
+        self.planned_restarts: dict[int, int] = {}  # the round of each planned restart
         self.stores: dict[int, bytes] = {}
         self.mail: defaultdict[int, list[Late]] = defaultdict(list)  # still on its way to them
         self.changes: list[Change] = []
@@ -25,7 +25,9 @@ class Roster:
 
     @property
     def done(self) -> bool:
-        return len(self.results) + len(self.crashed) == self._topology.n and not self.comebacks
+        return (
+            len(self.results) + len(self.crashed) == self._topology.n and not self.planned_restarts
+        )
 
     def is_running(self, vertex: int) -> bool:
         return vertex not in self.results and vertex not in self.crashed
@@ -40,7 +42,7 @@ class Roster:
 
     def restart(self, vertex: int, round: int) -> tuple[int, bytes | None, list[Late]]:
         del self.crashed[vertex]
-        self.comebacks.pop(vertex, None)
+        self.planned_restarts.pop(vertex, None)
         self._restarts[vertex] += 1
         self._note(round, vertex, "restart")
         return self._restarts[vertex], self.stores.get(vertex), self.mail.pop(vertex, [])

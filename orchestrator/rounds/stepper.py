@@ -14,13 +14,13 @@ from vicinal.orchestrator.rounds.fleet import Fleet
 _HOLD = pickle.dumps(protocol.Release(hold=True))
 
 
-class Conductor:
+class Stepper:
     def __init__(
         self, fleet: Fleet, placement: Placement, plan: FaultPlan, record: protocol.Record
     ) -> None:
         self._fleet = fleet
         self._roster = fleet.roster
-        self._counters = fleet.gathering.counters
+        self._counters = fleet.collector.counters
         self._placement = placement
         self._plan = plan
         self._record = record
@@ -36,8 +36,8 @@ class Conductor:
         fleet, roster = self._fleet, self._roster
         round = fleet.round
         if roster.mail:
-            fleet.gathering.drop_undeliverable(round, self._record)
-        commands = self._releases(hold or round + 1 in roster.comebacks.values())
+            fleet.collector.drop_undeliverable(round, self._record)
+        commands = self._releases(hold or round + 1 in roster.planned_restarts.values())
         stalls = self._stalls(round)
         fleet.round += 1
         fleet.ask(commands, stalls=stalls)
@@ -48,13 +48,13 @@ class Conductor:
         if fleet.drained:
             drained, fleet.drained = sorted(fleet.drained), []
             self.crash(drained, "battery")
-        if due := sorted(v for v, round in roster.comebacks.items() if round == fleet.round):
+        if due := sorted(v for v, round in roster.planned_restarts.items() if round == fleet.round):
             for vertex in due:
                 self._counters.count(roster.crashed[vertex], "restarts")
             self.restart(due)
         for rule in self._plan.take_due(faults.Crash, fleet.round):
             self._carry_out(rule)
-        fleet.gathering.publish_events()
+        fleet.collector.publish_events()
 
     def tell(self, vertex: int | None, payload: bytes) -> None:
         """None is every vertex."""
@@ -89,21 +89,27 @@ class Conductor:
                 commands.append((host, pickle.dumps(protocol.Start(restarts))))
             else:  # killed from outside as it started
                 for vertex in own:
-                    roster.comebacks.pop(vertex, None)
+                    roster.planned_restarts.pop(vertex, None)
         fleet.ask(commands)
 
     def _carry_out(self, rule: protocol.Rule) -> None:
         assert isinstance(rule.fault, faults.Crash) and rule.nodes is not None
-        vertices, back, comebacks = rule.nodes.tolist(), rule.fault.restart, self._roster.comebacks
-        for vertex in comebacks.keys() & vertices:  # down already: it stays so for the longer time
+        vertices, back, planned_restarts = (
+            rule.nodes.tolist(),
+            rule.fault.restart,
+            self._roster.planned_restarts,
+        )
+        for vertex in (
+            planned_restarts.keys() & vertices
+        ):  # down already: it stays so for the longer time
             if back is None:
-                del comebacks[vertex]
+                del planned_restarts[vertex]
             else:
-                comebacks[vertex] = max(comebacks[vertex], back)
+                planned_restarts[vertex] = max(planned_restarts[vertex], back)
         crashed = self.crash(vertices, rule.name)
         self._counters.count(rule.name, "crashes", len(crashed))
         if back is not None:
-            comebacks |= dict.fromkeys(crashed, back)
+            planned_restarts |= dict.fromkeys(crashed, back)
 
     def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
         hosts, roster, plan = self._fleet.alive, self._roster, self._plan

@@ -9,7 +9,6 @@ import numpy as np
 
 from vicinal.errors import NodeFailed
 from vicinal.limits import require_memory
-from vicinal.models.classes import color_classes
 from vicinal.models.markov import chain_arguments
 from vicinal.models.model import Model
 from vicinal.models.tables import Integers
@@ -18,6 +17,7 @@ from vicinal.nodes.samplers.program import module_of, sampler
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.sampling.dealing import deal
 from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.topologies.structure import color_classes
 
 Progress = Callable[[int], None]
 

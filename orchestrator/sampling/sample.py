@@ -20,17 +20,17 @@ from vicinal.orchestrator.sampling.ensemble import (
     launch_ensemble,
     require_room,
 )
-from vicinal.orchestrator.sampling.folder import save_samples
-from vicinal.orchestrator.sampling.proving import Proof, prove
 from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.settings import Settings, checked_init
 from vicinal.orchestrator.sampling.stopping import (
+    Proof,
+    prove,
     refuse_hubs,
     refuse_lost_vertices,
     run_until_mixed,
     starts_for_checking,
 )
-from vicinal.orchestrator.sampling.storage import allocate_draws
+from vicinal.orchestrator.sampling.storage import allocate_draws, save_samples
 
 
 def sample(

@@ -10,8 +10,7 @@ import numpy as np
 from vicinal import faults
 from vicinal.errors import InputError, unknown
 from vicinal.models.markov import chain_arguments
-from vicinal.models.model import Model
-from vicinal.models.states import checked_states, whole_numbers
+from vicinal.models.model import Model, checked_states, whole_numbers
 from vicinal.models.tables import Integers
 
 DEFAULT_MAX_ROUNDS = 8192

@@ -1,20 +1,50 @@
-"""The "checked" stopping rule: run until many chains from dispersed starts have forgotten them."""
+"""When a sampling run stops: "proved" by a bound, or "checked" on many chains from dispersed starts."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import NotMixed
 from vicinal.models import diagnostics
+from vicinal.models.dobrushin import contracts, total_influence
 from vicinal.models.model import Model
 from vicinal.models.tables import Floats, Integers
 from vicinal.models.wording import vertices_named
 from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot, Starts
 from vicinal.orchestrator.sampling.settings import Settings
 from vicinal.topologies.graph import Topology
+from vicinal.topologies.structure import color_classes
 
 MIN_CHAINS = 1024
 FIRST_CHECK = 64
 MIN_REDRAWS = 7  # on average; with fewer, over one chain in a thousand has none
+
+
+@dataclass(frozen=True)
+class Proof:
+    influence: float
+    rounds: int
+
+
+def prove(model: Model, algorithm: str, tolerance: float) -> Proof | None:
+    """The rounds after which the distance to the law is below `tolerance`, from any allowed start.
+
+    None if there is no theorem for this chain, or the model does not meet its condition.
+    """
+    if algorithm not in ("luby-glauber", "glauber", "chromatic"):
+        return None
+    alpha, graph = total_influence(model), model.topology
+    if not contracts(alpha):
+        return None
+    if algorithm == "chromatic":
+        rate, period = alpha, max(color_classes(graph)) + 1
+    else:
+        rivals = graph.n if algorithm == "glauber" else graph.max_degree + 1
+        rate, period = 1 - (1 - alpha) / rivals, 1
+    steps = math.log(tolerance / graph.n) / math.log(rate) if rate else 1
+    return Proof(alpha, period * math.ceil(steps))
 
 
 def starts_for_checking(chains: int, init: Integers | None) -> Starts:

@@ -1,16 +1,30 @@
-"""Where the draws go: memory, or a file on disk when they are many."""
+"""Where samples are kept: memory or a mapped file during a run, and then a folder."""
 
+import csv
+import os
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal import faults
 from vicinal.errors import InputError
 from vicinal.limits import size_text
+from vicinal.models.archive import load_tables, save_tables
+from vicinal.models.uai import write_mar
+from vicinal.orchestrator.records import folder
+from vicinal.orchestrator.results.coins import EdgeCoins, Flips
+from vicinal.orchestrator.sampling.result import Samples
+from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.plain import cell
+from vicinal.topologies.graph import Topology
 
 MAX_BYTES_IN_MEMORY = 256 * 2**20
+MAX_LISTED_VALUES = 256  # for a vertex with more, the CSV lists only the values that were drawn
 
 
 def allocate_draws(chains: int, draws: int, n: int, out: Path | None) -> NDArray[np.int32]:
@@ -32,3 +46,101 @@ def allocate_draws(chains: int, draws: int, n: int, out: Path | None) -> NDArray
         )
     with tempfile.TemporaryFile(dir=folder) as file:  # the mapping outlives it
         return np.memmap(file, np.int32, "w+", shape=shape, order="F")
+
+
+def describe(result: Samples) -> dict[str, Any]:
+    """The run's manifest, which is also what `vicinal sample --json` prints."""
+    model, settings = result.model, result.settings
+    network = {name: value for name, value in settings.network.items() if name != "cluster"}
+    network |= {"seed": result.seed, "faults": list(map(str, network["faults"]))}
+    own = {name: value for name, value in vars(settings).items() if name != "network"}
+    return {
+        "kind": "sample",
+        "model": model.name,
+        "model_notes": model.notes,
+        "topology": model.topology.name,
+        "vertices": model.topology.n,
+        "edges": model.topology.edge_count,
+        "algorithm": settings.algorithm,
+        "chains": settings.chains,
+        "draws": settings.draws,
+        "thin": result.thin,
+        "seed": result.seed,
+        "rounds": result.rounds,
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "coins": {
+            "flips": sum(edge.flips for edge in result.coins.values()),
+            "passes": sum(edge.passes for edge in result.coins.values()),
+        },
+        "stats": result.stats,
+        "options": own,
+        "network": network,
+        "numpy": np.__version__,
+        "nodes": result.nodes,
+    }
+
+
+def save_samples(path: Path, result: Samples) -> Path:
+    def write(stage: Path) -> None:
+        graph = result.model.topology
+        folder.save_topology(stage, graph)
+        save_tables(stage / "model.npz", result.model)
+        np.save(stage / "samples.npy", result.samples)
+        if result.init is not None:
+            np.save(stage / "init.npy", result.init)
+        if result.coins:
+            np.save(stage / "coins.npy", [result.coins.get(e, (0, 0)) for e in _edges(graph)])
+        # A spec cannot spell every label, and nothing but a pickle could hold a function.
+        planned = [f for f in result.settings.network["faults"] if f.kind in faults.KINDS]
+        folder.write_value(stage / "faults.msgpack", [(f.kind, f.arguments) for f in planned])
+        write_mar(stage / "marginals.MAR", graph.n, result.marginals.values())
+        _write_marginals(stage / "marginals.csv", result)
+
+    return folder.publish(path, describe(result), write)
+
+
+def load_samples(path: str | os.PathLike[str]) -> Samples:
+    """The result in a folder that `sample` wrote. The samples are mapped, not read."""
+    path = Path(path)
+    manifest = folder.read_manifest(path)
+    if manifest.get("kind") != "sample":
+        raise InputError(f"{path} holds the run of a program, not samples")
+    try:
+        return _load(path, manifest)
+    except (OSError, EOFError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged: {type(error).__name__}: {error}") from None
+
+
+def _load(path: Path, manifest: dict[str, Any]) -> Samples:
+    graph = folder.load_topology(path)
+    planned = folder.read_value(path / "faults.msgpack")
+    network = manifest["network"] | {"faults": [faults.KINDS[k](**given) for k, given in planned]}
+    coins = EdgeCoins()
+    if manifest["coins"]["flips"]:
+        rows = zip(_edges(graph), np.load(path / "coins.npy").tolist(), strict=True)
+        coins.update((edge, Flips(*row)) for edge, row in rows if row[0])
+    return Samples(
+        model=load_tables(path / "model.npz", graph, manifest["model"], manifest["model_notes"]),
+        settings=Settings(**manifest["options"], network=network),
+        init=np.load(path / "init.npy") if (path / "init.npy").exists() else None,
+        samples=np.load(path / "samples.npy", mmap_mode="r"),
+        coins=coins,
+        folder=path,
+        **{key: manifest[key] for key in ("rounds", "thin", "verdict", "reason", "stats", "seed")},
+    )
+
+
+def _edges(graph: Topology) -> list[tuple[Any, Any]]:
+    return [(graph.labels[u], graph.labels[v]) for u, v in graph.edges.tolist()]
+
+
+def _write_marginals(path: Path, result: Samples) -> None:
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["vertex", "value", "probability", "standard_error"])
+        for label, marginal in result.marginals.items():
+            errors = result.standard_errors[label]
+            for value in np.flatnonzero((marginal > 0) | (len(marginal) <= MAX_LISTED_VALUES)):
+                error = "" if np.isnan(errors[value]) else f"{errors[value]:.3g}"
+                writer.writerow([cell(label), value, f"{marginal[value]:.9g}", error])

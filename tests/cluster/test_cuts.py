@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vicinal.orchestrator.deploy.cluster.cuts import casualties
+from vicinal.orchestrator.deploy.cluster.layout import casualties
 
 ALL_PAIRS = [frozenset(pair) for pair in combinations("abcde", 2)]
 

@@ -12,7 +12,7 @@ from support import flood_sum
 
 import vicinal
 from vicinal.orchestrator.deploy.cluster import protocol
-from vicinal.orchestrator.deploy.cluster.certificates import new_identity
+from vicinal.orchestrator.deploy.cluster.dask_worker import new_identity
 from vicinal.transport.codec import encode
 from vicinal.transport.frames import frame
 from vicinal.transport.handshake import Credentials

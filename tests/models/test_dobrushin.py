@@ -6,7 +6,7 @@ from sampling.laws import random_model
 
 from vicinal import models
 from vicinal.models import dobrushin
-from vicinal.orchestrator.sampling.proving import prove
+from vicinal.orchestrator.sampling.stopping import prove
 
 NAMED = [
     models.coloring("star:4", 5),

@@ -5,7 +5,7 @@ import pytest
 from sampling.laws import EXACT_CHAINS, NAMES, random_model, reference
 
 from vicinal import InputError, models
-from vicinal.models.classes import color_classes
+from vicinal.topologies.structure import color_classes
 
 
 @pytest.mark.parametrize("name", NAMES)

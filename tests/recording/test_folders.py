@@ -16,7 +16,7 @@ import pytest
 from support import flood_sum, survivors
 
 import vicinal
-from vicinal.orchestrator.sampling.folder import load_samples
+from vicinal.orchestrator.sampling.storage import load_samples
 from vicinal.transport.codec import encode
 
 STORED = Path(__file__).parent / "format1" / "run"

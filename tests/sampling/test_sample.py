@@ -11,10 +11,10 @@ from support import PLACEMENTS
 
 import vicinal
 from vicinal import InputError, models
+from vicinal.orchestrator.replay.samples import sample_again
 from vicinal.orchestrator.sampling import storage
-from vicinal.orchestrator.sampling.again import sample_again
 from vicinal.orchestrator.sampling.dealing import deal
-from vicinal.orchestrator.sampling.folder import load_samples
+from vicinal.orchestrator.sampling.storage import load_samples
 
 ISING = models.ising("ring:4", 0.3, field=0.2)
 

@@ -8,7 +8,7 @@ import numpy as np
 from vicinal.errors import InputError
 from vicinal.topologies.drawing.layout import has_positions, layout
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 PICTURES = (".png", ".svg", ".pdf")
 MAX_DRAWN = 500_000  # vertices and edges together

@@ -12,17 +12,17 @@ from vicinal.plain import cell
 from vicinal.topologies.builder import DELIVERY, Builder
 from vicinal.topologies.formats.export import edge_rows
 from vicinal.topologies.graph import Label, Topology
-from vicinal.topologies.notes import counted, quoted
 from vicinal.topologies.tables import cells
 from vicinal.topologies.tables.delimited import SPACES
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import TextTable
+from vicinal.wording import counted, quoted
 
 _ADVICE = "name the two ends in a header: source,target"
 _UNNAMED = {2: "weight", 3: "time"}  # KONECT's columns
 _ARROW_OR_LIST = re.compile(r"\S+(:| [-<>=:→]+) \S")  # `a -> b` and `a: b c`
 
 
-def read(table: Table) -> Builder:
+def read(table: TextTable) -> Builder:
     source, target = _ends(table)
     rate = table.roles.get("delivery")
     others = {
@@ -82,7 +82,7 @@ def write_list(graph: Topology) -> str:
     return "# " + write_tsv(graph)
 
 
-def _ends(table: Table) -> tuple[int, int]:
+def _ends(table: TextTable) -> tuple[int, int]:
     if {"source", "target"} <= table.roles.keys():
         return table.roles["source"], table.roles["target"]
     first = table.rows[0]
@@ -100,7 +100,7 @@ def _ends(table: Table) -> tuple[int, int]:
     return 0, 1
 
 
-def _refuse_coordinates(table: Table, labels: dict[str, Label]) -> None:
+def _refuse_coordinates(table: TextTable, labels: dict[str, Label]) -> None:
     fractions = {t for t, v in labels.items() if isinstance(v, str) and re.search("[.,]", t)}
     if fractions and all(map(cells.is_number, labels)):
         for row in table.rows:
@@ -109,7 +109,7 @@ def _refuse_coordinates(table: Table, labels: dict[str, Label]) -> None:
                 raise table.error(row, f"{problem}; for positions give --radius, or else {_ADVICE}")
 
 
-def _starts_with_ends(table: Table) -> bool:
+def _starts_with_ends(table: TextTable) -> bool:
     """Whether nothing in a header of unfamiliar names says that the ends are elsewhere."""
     roles, names = table.roles, {name.lower() for name in table.header[:2]}
     in_place = roles.get("source", 0) == 0 and roles.get("target", 1) == 1
@@ -118,12 +118,12 @@ def _starts_with_ends(table: Table) -> bool:
     return in_place and not row_numbers and not other_data
 
 
-def _is_matrix(table: Table) -> bool:
+def _is_matrix(table: TextTable) -> bool:
     square = 2 < table.width == len(table.rows)
     return square and all(row.cells[i] == "0" for i, row in enumerate(table.rows))
 
 
-def _may_be_header(table: Table) -> bool:
+def _may_be_header(table: TextTable) -> bool:
     """Whether the first row holds two names that no other row mentions."""
     names, rest = set(table.rows[0].cells[:2]), table.rows[1:]
     if not rest or any(map(cells.is_number, table.rows[0].cells)):
@@ -131,7 +131,7 @@ def _may_be_header(table: Table) -> bool:
     return all(names.isdisjoint(row.cells) for row in rest)
 
 
-def _reading(table: Table, source: int, target: int) -> str:
+def _reading(table: TextTable, source: int, target: int) -> str:
     ends = f"from {table.name(source)} to {table.name(target)}"
     if "delivery" in table.roles:
         rates = table.name(table.roles["delivery"])
@@ -143,7 +143,7 @@ def _reading(table: Table, source: int, target: int) -> str:
     return f"read as edges, {table.describe()}"
 
 
-def _attributes(table: Table, row: list[str], names: dict[int, str]) -> dict[str, Any]:
+def _attributes(table: TextTable, row: list[str], names: dict[int, str]) -> dict[str, Any]:
     if not table.header and table.width == 3 and row[2].startswith("{"):  # nx.write_edgelist
         try:
             return dict(ast.literal_eval(row[2]))
@@ -152,7 +152,7 @@ def _attributes(table: Table, row: list[str], names: dict[int, str]) -> dict[str
     return table.attributes(row, names)
 
 
-def _rate(table: Table, row: list[str], column: int) -> float:
+def _rate(table: TextTable, row: list[str], column: int) -> float:
     rate = table.number(row, column)
     if re.search("%|percent|pct", table.name(column).lower()) and not row[column].endswith("%"):
         rate /= 100

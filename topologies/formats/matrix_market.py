@@ -9,8 +9,8 @@ from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import numbered
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import quoted
 from vicinal.topologies.tables import cells
+from vicinal.wording import quoted
 
 
 def read(text: str, path: str) -> Builder:

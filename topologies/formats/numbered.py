@@ -7,7 +7,7 @@ from vicinal.errors import InputError
 from vicinal.limits import require_memory
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.notes import quoted
+from vicinal.wording import quoted
 
 
 @contextmanager

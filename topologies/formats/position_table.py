@@ -4,16 +4,16 @@ from vicinal.errors import InputError
 from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.tables import cells
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import TextTable
 
 _DEGREES = {"Longitude": 360, "Latitude": 90}  # some files count longitudes from 0 to 360
 
 
-def has_position_header(table: Table) -> bool:
+def has_position_header(table: TextTable) -> bool:
     return {"x", "y"} <= table.roles.keys() or _DEGREES.keys() <= table.roles.keys()
 
 
-def read(table: Table) -> Builder:
+def read(table: TextTable) -> Builder:
     vertex, axes = _named_columns(table) if has_position_header(table) else _by_width(table)
     used = [vertex, *axes.values()]
     others = {i: table.name(i) for i in range(table.width) if i not in used}
@@ -30,7 +30,7 @@ def read(table: Table) -> Builder:
     return builder
 
 
-def _named_columns(table: Table) -> tuple[int | None, dict[str, int]]:
+def _named_columns(table: TextTable) -> tuple[int | None, dict[str, int]]:
     roles = table.roles
     names = "xyz" if {"x", "y"} <= roles.keys() else _DEGREES
     axes = {axis: roles[axis] for axis in names if axis in roles}
@@ -40,7 +40,7 @@ def _named_columns(table: Table) -> tuple[int | None, dict[str, int]]:
     return roles.get("vertex", unknown), axes
 
 
-def _by_width(table: Table) -> tuple[int | None, dict[str, int]]:
+def _by_width(table: TextTable) -> tuple[int | None, dict[str, int]]:
     advice = "name the columns in a header: id,x,y or id,x,y,z"
     if table.header and (table.width > 3 or table.roles.keys() & {"x", "y", "z", *_DEGREES}):
         raise InputError(f"{table.path}: no position in the columns {table.header}; {advice}")
@@ -56,7 +56,7 @@ def _has_fractions(texts: list[str]) -> bool:
     return all(map(cells.is_number, names)) and not all(map(str.isdigit, names))
 
 
-def _coordinate(table: Table, row: list[str], column: int, axis: str) -> float:
+def _coordinate(table: TextTable, row: list[str], column: int, axis: str) -> float:
     value, limit = table.number(row, column), _DEGREES.get(axis, positions.MAX_COORDINATE)
     if abs(value) > limit:
         raise InputError(f"{axis} must be between -{limit:g} and {limit:g}, got {row[column]}")

@@ -11,7 +11,7 @@ from vicinal import specs
 from vicinal.errors import InputError
 from vicinal.plain import cell as spreadsheet_cell
 from vicinal.topologies.graph import Label
-from vicinal.topologies.notes import quoted
+from vicinal.wording import quoted
 
 _NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _GROUPED = re.compile(r"[-+−]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 
 from vicinal.errors import InputError
-from vicinal.topologies.notes import counted, quoted
 from vicinal.topologies.tables import cells, columns
 from vicinal.topologies.tables.delimited import SPACES, Row, split_words
+from vicinal.wording import counted, quoted
 
 MAX_TITLE_ROWS = 30
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.topologies.graph import Label
-from vicinal.topologies.notes import counted, quoted
 from vicinal.topologies.tables import cells, columns, header
 from vicinal.topologies.tables.delimited import (
     SEPARATORS,
@@ -18,12 +17,13 @@ from vicinal.topologies.tables.delimited import (
     is_comment,
     split_rows,
 )
+from vicinal.wording import counted, quoted
 
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([\t;|,])"?[\t;|,]*', re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
-class Table:
+class TextTable:
     """`rows` all have `width` cells. `header` is empty if the file has none."""
 
     def __init__(self, text: str, path: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 
 def print_json(value: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 if TYPE_CHECKING:
     from vicinal.models.model import Model

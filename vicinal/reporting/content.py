@@ -11,7 +11,7 @@ from vicinal.orchestrator.results.coins import Flips
 from vicinal.reporting.layers import edge_layer
 from vicinal.topologies.drawing.layout import has_positions, layout
 from vicinal.topologies.graph import Label, Topology
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 MOST_DRAWN = 1_000_000  # vertices and edges together
 MOST_ROWS = 200

@@ -37,8 +37,8 @@ def _content(run: Any, vertex: Label, rounds: Any) -> Content:
     is_path = isinstance(run, str | os.PathLike)
     if isinstance(run, Run) or (is_path and folder.read_manifest(run)["kind"] != "sample"):
         return program_content(run, vertex, rounds)
-    from vicinal.orchestrator.sampling.folder import load_samples
     from vicinal.orchestrator.sampling.result import Samples
+    from vicinal.orchestrator.sampling.storage import load_samples
     from vicinal.reporting.samples import sample_content
 
     if rounds is not None:

@@ -1,7 +1,7 @@
 """Chromatic Gibbs sampling: the colour classes of the graph take turns to redraw."""
 
+from vicinal.nodes.samplers.redraw import redraw_all
 from vicinal.nodes.samplers.site import Site
-from vicinal.nodes.samplers.sweep import redraw_all
 
 
 async def step(site: Site, classes: int) -> None:

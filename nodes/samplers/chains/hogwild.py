@@ -1,7 +1,7 @@
 """Hogwild: all vertices redraw at once from the old state. It converges to the wrong law."""
 
+from vicinal.nodes.samplers.redraw import redraw_all
 from vicinal.nodes.samplers.site import Site
-from vicinal.nodes.samplers.sweep import redraw_all
 
 
 async def step(site: Site) -> None:

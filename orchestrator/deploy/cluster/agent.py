@@ -13,9 +13,8 @@ from typing import Any
 
 from vicinal.errors import Error, InputError
 from vicinal.orchestrator.deploy.cluster import protocol
-from vicinal.orchestrator.deploy.cluster.agent_hosts import Tenants
-from vicinal.orchestrator.deploy.cluster.protocol import BROKEN
-from vicinal.orchestrator.deploy.cluster.streams import Stream
+from vicinal.orchestrator.deploy.cluster.agent_hosts import AgentHosts
+from vicinal.orchestrator.deploy.cluster.protocol import BROKEN, Stream
 from vicinal.transport.handshake import Address
 from vicinal.transport.liveness import MACHINE_SILENCE_S, watch_quiet
 from vicinal.transport.tls import Identity
@@ -29,7 +28,7 @@ class Agent:
     def __init__(self, listener: socket.socket, context: ssl.SSLContext) -> None:
         self._listener = listener
         self._context = context
-        self._tenants = Tenants(listener.getsockname()[0])
+        self._hosts = AgentHosts(listener.getsockname()[0])
         self._ended = asyncio.Event()
         self._lifeline: Stream | None = None
         self._streams: list[Stream] = []  # all but the control links
@@ -50,7 +49,7 @@ class Agent:
             server.close()
             for task in self._tasks:
                 task.cancel()
-            await self._tenants.close()
+            await self._hosts.close()
             for stream in self._streams:  # which tells the launcher that nothing is left
                 stream.abort()
 
@@ -72,7 +71,7 @@ class Agent:
             purpose, host = await stream.receive()
             if purpose == protocol.CONTROL:
                 self._streams.remove(stream)
-                return await self._tenants.carry(host, stream)
+                return await self._hosts.carry(host, stream)
             watch_quiet(stream.sock)
             stream.send(None)
             if purpose == protocol.SENTINEL:
@@ -80,14 +79,14 @@ class Agent:
             try:
                 if purpose == protocol.LIFELINE:
                     self._lifeline = stream
-                    await stream.stirs()
+                    await stream.wait_for_activity()
                 while purpose == protocol.CALLS:
                     stream.send(await self._answer(*await stream.receive()))
             finally:
                 self._ended.set()
 
     async def _answer(self, name: str, *arguments: Any) -> list[Any]:
-        call = self._watch if name == "watch" else getattr(self._tenants, name)
+        call = self._watch if name == "watch" else getattr(self._hosts, name)
         try:
             return [protocol.DONE, await call(*arguments)]
         except InputError as error:
@@ -117,6 +116,6 @@ class Agent:
         await asyncio.gather(*(post(name, *contact) for name, contact in peers.items()))
 
     async def _raise_alarm(self, name: str, sentinel: Stream) -> None:
-        await sentinel.stirs()
+        await sentinel.wait_for_activity()
         if self._lifeline:
             self._lifeline.send(name)

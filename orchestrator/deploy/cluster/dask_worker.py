@@ -1,15 +1,16 @@
-"""An agent's place in a Dask worker: a thread, which ends with the run or with the worker."""
+"""What runs inside a Dask worker: the agent's thread, which ends with the run or the worker."""
 
 import asyncio
 import socket
 import threading
 from typing import Any
 
+import trustme
 from distributed import Status, secede
 
 from vicinal.orchestrator.deploy.cluster.agent import Agent
-from vicinal.orchestrator.deploy.cluster.certificates import new_identity
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
+from vicinal.transport.tls import Identity
 
 _LEAVING = (Status.closing, Status.closed, Status.failed)
 
@@ -42,3 +43,10 @@ def attend_agent(port: int) -> None:
 
 def _thread_name(port: int) -> str:
     return f"vicinal-agent-{port}"
+
+
+def new_identity() -> Identity:
+    authority = trustme.CA(path_length=0, organization_name="Vicinal")
+    issued = authority.issue_cert("vicinal.invalid")
+    blobs = authority.cert_pem, issued.cert_chain_pems[0], issued.private_key_pem
+    return Identity(*(blob.bytes().decode() for blob in blobs))

@@ -5,16 +5,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from dataclasses import astuple
 from typing import Any, TypeVar
 
-from vicinal.errors import Error
-from vicinal.orchestrator.deploy.base import Exit
-from vicinal.orchestrator.deploy.cluster.layout import Layout
+from vicinal.errors import Error, InputError
+from vicinal.nodes.protocol import Job
+from vicinal.orchestrator.deploy.base import Deployment, Exit
+from vicinal.orchestrator.deploy.cluster.layout import Layout, lay_out
 from vicinal.orchestrator.deploy.cluster.machine import Lost, Machine
-from vicinal.orchestrator.deploy.cluster.monitor import Watch
+from vicinal.orchestrator.deploy.cluster.monitor import Monitor
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
+from vicinal.orchestrator.deploy.pickling import ship
+from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.options import Options
+from vicinal.topologies.graph import Topology
 from vicinal.transport.tls import Identity
 
 T = TypeVar("T")
@@ -43,7 +48,7 @@ class Cluster:
         self._preload = options.preload
         self._checkpoint = checkpoint
         self._threads = ThreadPoolExecutor(len(contacts), "vicinal-calls")
-        self._watch: Watch | None = None
+        self._watch: Monitor | None = None
         self._pids: dict[int, int] = {}
 
     def load(self, job: bytes) -> None:
@@ -61,7 +66,7 @@ class Cluster:
             machine.call("load", job, self._preload, self._identity, needs, seconds=_LOAD_S)
 
         self._on_each(machines, Machine.connect)
-        self._watch = Watch(machines, layout.pairs, layout.sizes)
+        self._watch = Monitor(machines, layout.pairs, layout.sizes)
         self._on_each(machines, prepare)
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
@@ -147,3 +152,28 @@ def _dead_end() -> socket.socket:
     ours, theirs = socket.socketpair()
     theirs.close()
     return ours
+
+
+def deploy_on_cluster(
+    topology: Topology,
+    job: Job,
+    options: Options,
+    checkpoint: Callable[[], None],
+    cleanup: ExitStack,
+) -> tuple[Placement, Deployment]:
+    try:
+        from vicinal.orchestrator.deploy.cluster.dask_worker import new_identity
+        from vicinal.orchestrator.deploy.cluster.scheduler import Scheduler
+    except ImportError as error:
+        raise InputError(
+            f"a cluster needs Vicinal's extra: pip install '.[cluster]' in its folder ({error})"
+        ) from None
+    shipped = ship(job, "the program, or something that it refers to,", remote=True)
+    scheduler = Scheduler(options.cluster, cleanup)
+    layout = lay_out(topology, options, scheduler.workers())
+    identity = new_identity()
+    contacts = scheduler.start_agents(list(layout.hosts), identity.authority)
+    cluster = Cluster(layout, contacts, identity, options, checkpoint)
+    cleanup.callback(cluster.close)
+    cluster.load(shipped)
+    return layout.placement, cluster

@@ -1,14 +1,15 @@
-"""Decides which Dask worker gets which hosts, and what each needs for them."""
+"""Which Dask worker gets which hosts, and which leave when some are cut off. No I/O happens here."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.deploy.cluster.cuts import Pair
-from vicinal.orchestrator.deploy.cluster.worker_info import Survey
+from vicinal.orchestrator.deploy.cluster.worker_info import WorkerInfo
 from vicinal.orchestrator.deploy.placement import Placement, memory_needed, place
 from vicinal.orchestrator.options import Options
 from vicinal.topologies.graph import Topology
@@ -16,12 +17,13 @@ from vicinal.topologies.graph import Topology
 _MOST_AUTO_CUT_EDGES = 1000  # per host: each takes a TLS handshake of some milliseconds
 _AGENT_FILES_PER_HOST = 3  # its connection, and both ends of a socket pair
 _WORKER_FILES = 128  # for Dask itself
+Pair = frozenset[str]
 
 
 class Layout:
     """Consecutive hosts share a worker, since they hold neighbouring parts of the graph."""
 
-    def __init__(self, placement: Placement, workers: Mapping[str, Survey]) -> None:
+    def __init__(self, placement: Placement, workers: Mapping[str, WorkerInfo]) -> None:
         self.placement = replace(placement, remote=True)
         self._workers = workers
         names, count = list(workers), placement.hosts
@@ -78,7 +80,7 @@ class Layout:
         return None
 
 
-def lay_out(topology: Topology, options: Options, workers: Mapping[str, Survey]) -> Layout:
+def lay_out(topology: Topology, options: Options, workers: Mapping[str, WorkerInfo]) -> Layout:
     threads = sum(worker["threads"] for worker in workers.values())
     layout = Layout(place(topology, options, cores=threads), workers)
     may_switch = (options.mode, options.links, layout.placement.links) == ("task", "auto", "edge")
@@ -87,3 +89,23 @@ def lay_out(topology: Topology, options: Options, workers: Mapping[str, Survey])
     if shortage := layout.shortage():
         raise InputError(shortage)
     return layout
+
+
+def casualties(
+    cuts: Iterable[Pair], pairs: Iterable[Pair], sizes: Mapping[str, int]
+) -> dict[str, list[str]]:
+    """Machines whose loss leaves no cut, each with those that it was cut from.
+
+    `pairs` are the machines that share edges, and `sizes` has the vertices of each living one.
+    The first to go has the most cuts; then the fewest working connections; then fewest vertices.
+    """
+    living = {pair for pair in pairs if pair <= sizes.keys()}
+    open_cuts = living.intersection(cuts)
+    chosen = {}
+    while open_cuts:
+        cut, working = Counter(chain(*open_cuts)), Counter(chain(*living - open_cuts))
+        name = max(cut, key=lambda name: (cut[name], -working[name], -sizes[name], name))
+        chosen[name] = sorted(set(chain(*(pair for pair in open_cuts if name in pair))) - {name})
+        living = {pair for pair in living if name not in pair}
+        open_cuts &= living
+    return chosen

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping
 
-from vicinal.orchestrator.deploy.cluster.cuts import Pair, casualties
+from vicinal.orchestrator.deploy.cluster.layout import Pair, casualties
 from vicinal.orchestrator.deploy.cluster.machine import Machine
 from vicinal.orchestrator.deploy.cluster.protocol import BROKEN
 from vicinal.transport.codec import decode
@@ -16,25 +16,25 @@ _TICK_S = 1.0
 _SETTLE_S = 2.0  # connections are probed once a second, so one cut's alarms come this far apart
 
 
-class Watch:
+class Monitor:
     def __init__(self, machines: list[Machine], pairs: set[Pair], sizes: Mapping[str, int]) -> None:
         self._machines = {machine.name: machine for machine in machines}
         self._pairs = pairs
         self._sizes = sizes
         self._cuts: set[Pair] = set()
         self._judge_at = math.inf
-        self._bell, self._rope = socket.socketpair()
+        self._stopped, self._stopper = socket.socketpair()
         self._thread = threading.Thread(target=self._run, name="vicinal-watch", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
-        with self._bell, self._rope:
-            self._rope.send(b".")
+        with self._stopped, self._stopper:
+            self._stopper.send(b".")
             self._thread.join()
 
     def _run(self) -> None:
         with selectors.PollSelector() as selector:
-            selector.register(self._bell, selectors.EVENT_READ)
+            selector.register(self._stopped, selectors.EVENT_READ)
             for machine in self._machines.values():
                 selector.register(machine.lifeline, selectors.EVENT_READ, machine)
             while True:

@@ -10,7 +10,11 @@ from distributed import Client
 from vicinal.errors import InputError
 from vicinal.orchestrator.deploy.cluster.dask_worker import attend_agent, start_agent
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
-from vicinal.orchestrator.deploy.cluster.worker_info import Survey, require_same_versions, survey
+from vicinal.orchestrator.deploy.cluster.worker_info import (
+    WorkerInfo,
+    require_same_versions,
+    survey,
+)
 
 _CONNECT_S = 5
 _ANSWER_S = 20
@@ -23,7 +27,7 @@ class Scheduler:
         self._client: Any = _client_for(cluster, cleanup)
         self._address = self._client.scheduler.address
 
-    def workers(self) -> dict[str, Survey]:
+    def workers(self) -> dict[str, WorkerInfo]:
         """By address, in the order of addresses: workers of one computer come together."""
         surveys = self._run(survey, None)
         if not surveys:

@@ -7,10 +7,10 @@ from typing import Any
 
 from vicinal.errors import InputError
 
-Survey = dict[str, Any]  # a plain dict, which any version can read
+WorkerInfo = dict[str, Any]  # a plain dict, which any version can read
 
 
-def survey(dask_worker: Any) -> Survey:
+def survey(dask_worker: Any) -> WorkerInfo:
     """Runs on the worker."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     return {
@@ -20,7 +20,7 @@ def survey(dask_worker: Any) -> Survey:
     }
 
 
-def require_same_versions(name: str, theirs: Survey) -> None:
+def require_same_versions(name: str, theirs: WorkerInfo) -> None:
     for package, ours in _versions().items():
         if (other := theirs["versions"].get(package)) != ours:
             raise InputError(

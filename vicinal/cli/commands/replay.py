@@ -10,10 +10,10 @@ from vicinal.cli import options as shared
 from vicinal.cli.labels import stored_label
 from vicinal.cli.output import print_json, print_summary
 from vicinal.errors import InputError
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 if TYPE_CHECKING:
-    from vicinal.orchestrator.records.verdict import Replay
+    from vicinal.orchestrator.replay.differences import Replay
 
 
 def command(

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from vicinal.cli import options as shared
 from vicinal.cli.output import network_rows, print_json, print_summary, progress
 from vicinal.errors import InputError
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.results.run import Run

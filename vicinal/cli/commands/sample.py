@@ -61,8 +61,8 @@ def command(
     """Sample a colouring, a spin system or a UAI model, with a node at every vertex."""
     from vicinal.models.gibbs import exact
     from vicinal.models.loading import load_model
-    from vicinal.orchestrator.sampling.folder import describe
     from vicinal.orchestrator.sampling.sample import sample
+    from vicinal.orchestrator.sampling.storage import describe
 
     model = load_model(source, spec, evidence=evidence, radius=radius, radio=radio)
     truth = exact(model) if check else None  # first, so that a large model is refused at once

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from vicinal.cli import options
 from vicinal.cli.output import print_json, print_summary, progress
 from vicinal.errors import Error
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 
 def command(

@@ -11,7 +11,7 @@ from typer import Option
 from vicinal.cli import options
 from vicinal.cli.output import print_json, print_summary
 from vicinal.errors import InputError, unknown
-from vicinal.topologies.notes import counted
+from vicinal.wording import counted
 
 Draw = Annotated[Path | None, Option(metavar="FILE", help="Draw it as .png, .svg or .pdf.")]
 Out = Annotated[
