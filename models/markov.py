@@ -1,16 +1,15 @@
 """Exact answers about a chain on a tiny model: its law in time, its bias, its mixing time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from vicinal.errors import InputError, unknown
+from vicinal.errors import InputError
 from vicinal.models import transitions
+from vicinal.models.chains import chain_named
 from vicinal.models.gibbs import exact, require_states
 from vicinal.models.model import Model, require_model
 from vicinal.models.tables import Floats
@@ -19,14 +18,6 @@ MAX_STATES = 1024
 MAX_VERTICES = 10
 MAX_DOUBLINGS = 40  # a chain that needs more than 2^40 sweeps counts as never getting there
 MIXED = 1 / (2 * math.e)
-
-ALGORITHMS: dict[str, Callable[..., list[Floats]]] = {
-    "luby-glauber": transitions.luby_glauber,
-    "local-metropolis": transitions.local_metropolis,
-    "glauber": transitions.glauber,
-    "chromatic": transitions.chromatic,
-    "hogwild": transitions.hogwild,
-}
 
 
 @dataclass(eq=False, repr=False)
@@ -109,22 +100,10 @@ def _squared(matrix: Floats) -> Floats:
 
 def exact_chain(model: Model, algorithm: str, activation: float | None = None) -> ExactChain:
     """A chain's transition matrix, for a model with at most 10 vertices and 1,024 states."""
-    arguments = chain_arguments(algorithm, activation)
+    chain = chain_named(algorithm)
+    arguments = chain.arguments(activation)
     require_states(require_model(model).sizes.tolist(), MAX_STATES, "a transition matrix")
     if model.topology.n > MAX_VERTICES:
         raise InputError(f"the limit for a transition matrix is {MAX_VERTICES} vertices")
     law = exact(model).law
-    return ExactChain(model.folded, ALGORITHMS[algorithm](model.folded, **arguments), law)
-
-
-def chain_arguments(algorithm: Any, activation: Any) -> dict[str, float]:
-    """Check a chain's name and parameter; gives the keyword arguments that define it."""
-    if not isinstance(algorithm, str) or algorithm not in ALGORITHMS:
-        raise unknown("algorithm", algorithm, ALGORITHMS)
-    if activation is None:
-        return {}
-    if algorithm != "local-metropolis":
-        raise InputError(f"activation belongs to local-metropolis, not to {algorithm}")
-    if not isinstance(activation, Real) or not 0 < float(activation) <= 1:
-        raise InputError(f"activation must be above 0 and at most 1, got {activation!r}")
-    return {"activation": float(activation)}
+    return ExactChain(model.folded, chain.matrices(model.folded, **arguments), law)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vicinal.models.enumeration import MAX_STATES, along, count_states, log_weights
 from vicinal.models.model import Model, Side, infeasible
 from vicinal.models.tables import Diagonal, Weights
-from vicinal.models.wording import vertices_named
+from vicinal.wording import vertices_named
 
 Constraints = dict[int, dict[int, Side]]  # the edges that forbid some pair of allowed values
 

@@ -47,9 +47,7 @@ class Network:
         self.seed = given.seed
         self.topology = load(topology, given.radius, given.radio)
         self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)
-        self.faults = [faults.parse(fault) for fault in given.faults]
-        if given.radio is not None and not any(isinstance(f, faults.Radio) for f in self.faults):
-            self.faults.append(faults.Radio())
+        self.faults = faults.parse_plan(given.faults, given.radio)
         self.actions: list[Action] = []
         self.checkpoint: Callable[[], None] = lambda: None  # called while waiting; may raise
         self._recorder: Any = None

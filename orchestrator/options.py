@@ -1,6 +1,7 @@
 """The options of a run, checked before anything starts."""
 
 import inspect
+import math
 import numbers
 import os
 import secrets
@@ -12,8 +13,14 @@ from typing import Any
 from vicinal.errors import InputError, unknown
 from vicinal.nodes.energy import Energy
 from vicinal.nodes.protocol import MESSAGE_LIMIT
+from vicinal.specs import whole
 
-LARGEST_MESSAGE = 2**31 - 1
+_WHOLE_NUMBERS: dict[str, tuple[int, float]] = {
+    "rounds": (0, math.inf),
+    "workers": (0, math.inf),
+    "seed": (0, 2**128),
+    "max_message_bytes": (1, 2**31 - 1),
+}
 _CHOICES = {
     "mode": ("task", "process"),
     "links": ("auto", "edge", "trunk"),
@@ -58,10 +65,9 @@ class Options:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise unknown(name, getattr(self, name), choices)
-        self._whole("rounds", 0)
-        self._whole("workers", 0)
-        self._whole("seed", 0, 2**128)
-        self._whole("max_message_bytes", 1, LARGEST_MESSAGE)
+        for name, bounds in _WHOLE_NUMBERS.items():
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, whole(name, value, *bounds))
         timeout: Any = self.round_timeout
         if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
             raise InputError(f"round_timeout must be seconds, more than 0, got {timeout!r}")
@@ -90,15 +96,6 @@ class Options:
             raise InputError("mode='process' has a process per vertex, so it takes no workers=")
         if self.cluster is not None and self.workers == 0:
             raise InputError("workers=0 runs in this process, so it takes no cluster=")
-
-    def _whole(self, name: str, least: int, greatest: float = float("inf")) -> None:
-        value = getattr(self, name)
-        if value is None:
-            return
-        if not isinstance(value, numbers.Integral) or not least <= int(value) <= greatest:
-            most = f" and at most {greatest:,}" if greatest < float("inf") else ""
-            raise InputError(f"{name} must be a whole number, {least} or more{most}, got {value!r}")
-        setattr(self, name, int(value))
 
 
 def _listed(value: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import MISSING, dataclass, fields, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -137,7 +137,8 @@ def _check(radio: Radio, **bounds: tuple[float, float]) -> None:
     whole = {key.name for key in fields(radio) if key.type is int}
     for key, (low, high) in bounds.items():
         value = getattr(radio, key)
-        kind, noun = (Integral, "a whole number") if key in whole else (Real, "a number")
-        if not isinstance(value, kind) or value < low or not value <= high:
+        noun = "a whole number" if key in whole else "a number"
+        of_its_kind = specs.is_whole(value, low) if key in whole else isinstance(value, Real)
+        if not (of_its_kind and low <= value <= high):
             span = f"from {low:g}" + (f" to {high:g}" if high < 1e9 else " up")
             raise InputError(f"radio: {key} must be {noun} {span}, got {quoted(value)}")

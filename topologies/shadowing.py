@@ -5,6 +5,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.draws import GOLDEN, mix
 from vicinal.topologies.graph import Topology
 
 LIMIT = 3.0  # standard deviations; a bound lets a spatial index find every possible link
@@ -21,10 +22,7 @@ def draws(graph: Topology, seed: int) -> tuple[NDArray[np.float64], NDArray[np.f
 
 def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """One step of SplitMix64."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    return mix(bits + np.uint64(GOLDEN))
 
 
 def _normal(bits: NDArray[np.uint64]) -> NDArray[np.float64]:

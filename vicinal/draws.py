@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 Keys = NDArray[Any]  # of uint64
 
-_GOLDEN = 0x9E3779B97F4A7C15
+GOLDEN = 0x9E3779B97F4A7C15  # SplitMix64's step
+# Unsigned, since numba turns a mix of signed and unsigned into floats.
+_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
+_FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _MASK = 2**64 - 1
 
 
@@ -22,10 +25,10 @@ def digest(*parts: object, size: int = 8) -> int:
 
 
 def mix(keys: Keys) -> Keys:
-    """SplitMix64's finaliser (Steele, Lea and Flood, 2014), a bijection on 64 bits."""
-    keys = (keys ^ (keys >> 30)) * 0xBF58476D1CE4E5B9
-    keys = (keys ^ (keys >> 27)) * 0x94D049BB133111EB
-    return keys ^ (keys >> 31)
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014). Kernels compile it for one key."""
+    keys = (keys ^ (keys >> _SHIFTS[0])) * _FACTORS[0]
+    keys = (keys ^ (keys >> _SHIFTS[1])) * _FACTORS[1]
+    return keys ^ (keys >> _SHIFTS[2])
 
 
 def label_keys(labels: Sequence[Any]) -> Keys:
@@ -51,5 +54,5 @@ def edge_stream(stream: int, ends: Keys, other_ends: Keys) -> Keys:
 
 def uniforms(keys: Keys, round: int, salt: int = 0) -> NDArray[np.float64]:
     """One number in [0, 1) per key: output `round` of the SplitMix64 stream that it seeds."""
-    step = ((round + 1 + (salt << 40)) * _GOLDEN) & _MASK
+    step = ((round + 1 + (salt << 40)) * GOLDEN) & _MASK
     return (mix(keys + np.uint64(step)) >> 11) * 2.0**-53

@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 from vicinal import specs
 from vicinal.errors import InputError, unknown
@@ -227,6 +227,15 @@ def parse(fault: str | Fault) -> Fault:
     return KINDS[name](**{names[key]: value for key, value in given.items()})
 
 
+def parse_plan(given: Any, radio: Any = None) -> list[Fault]:
+    """One fault or several. A link model, given as `radio`, loses messages by itself."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    plan = list(map(parse, given if several else [given]))
+    if radio is not None and not any(isinstance(fault, Radio) for fault in plan):
+        plan.append(Radio())
+    return plan
+
+
 def _reader(name: str) -> specs.Converter:
     if name in _RANGES:
         return specs.integer if _RANGES[name][2] else specs.number
@@ -249,8 +258,8 @@ def _checked(name: str, value: Any) -> Any:
     """The value in its one canonical form, so that equal faults have equal names."""
     if name in _RANGES:
         least, greatest, whole = _RANGES[name]
-        kind = numbers.Integral if whole else numbers.Real
-        if not isinstance(value, kind) or not least <= cast(float, value) <= greatest:
+        of_its_kind = specs.is_whole(value, least) if whole else isinstance(value, numbers.Real)
+        if not (of_its_kind and least <= value <= greatest):
             noun = "whole number" if whole else "number"
             raise ValueError(f"must be a {noun} from {least:,} to {greatest:,}")
         return math.trunc(float(value)) if float(value).is_integer() else float(value)

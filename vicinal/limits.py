@@ -1,20 +1,34 @@
 """Refuse at once what the machine cannot hold, before it starts to swap."""
 
+import resource
+from contextlib import suppress
 from decimal import Decimal
-
-import psutil
 
 from vicinal.errors import InputError
 
 
 def require_memory(what: str, needed_bytes: int) -> None:
     """Raise an `InputError` with the estimate if `what` needs more memory than is available."""
+    import psutil  # here, since hosts import this module too
+
     available = psutil.virtual_memory().available
     if needed_bytes > available:
         raise InputError(
             f"{what} needs about {size_text(needed_bytes)} of memory, "
             f"and {size_text(available)} is available"
         )
+
+
+def allow_open_files(wanted: int) -> int:
+    """Raise this process's soft limit towards `wanted`, and give how many of them it may open."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < 0 or soft >= wanted:
+        return wanted
+    allowed = wanted if hard < 0 else min(wanted, hard)
+    with suppress(ValueError, OSError):  # macOS has a lower limit than the one that it reports
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        return allowed
+    return soft
 
 
 def size_text(size: int) -> str:

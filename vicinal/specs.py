@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from numbers import Integral
 from typing import Any
 
 from vicinal.errors import InputError, unknown
@@ -59,6 +60,20 @@ def number(text: str) -> float:
     if not math.isfinite(value):
         raise ValueError(f"must be a number, got {text!r}")
     return value
+
+
+def is_whole(value: Any, least: float, greatest: float = math.inf) -> bool:
+    """True and False are not whole numbers here: as a count, they are a mistake."""
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
+    return is_integer and least <= int(value) <= greatest
+
+
+def whole(name: str, value: Any, least: int, greatest: float = math.inf) -> int:
+    """An argument that a user gave in Python, as an int."""
+    if not is_whole(value, least, greatest):
+        most = f" and at most {greatest:,}" if greatest < math.inf else ""
+        raise InputError(f"{name} must be a whole number of at least {least}{most}, got {value!r}")
+    return int(value)
 
 
 def label(text: str) -> int | str:

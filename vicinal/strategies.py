@@ -5,7 +5,6 @@ any seed, and shrinks towards one fault on one link in one round.
 """
 
 import itertools
-import numbers
 from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ import numpy as np
 
 from vicinal import faults
 from vicinal.errors import InputError, unknown
+from vicinal.specs import whole
 from vicinal.topologies.graph import Label, Topology
 from vicinal.topologies.loading import load
 from vicinal.topologies.structure import components
@@ -38,8 +38,8 @@ def topologies(
     min_vertices: int = 2, max_vertices: int = 6, *, families: Iterable[str] = FAMILIES
 ) -> st.SearchStrategy[str]:
     """Specs of connected graphs, which shrink to fewer vertices and to earlier `families`."""
-    _require_whole("min_vertices", min_vertices, 1)
-    _require_whole("max_vertices", max_vertices, min_vertices)
+    whole("min_vertices", min_vertices, 1)
+    whole("max_vertices", max_vertices, min_vertices)
     chosen = _among("family", families, FAMILIES)
 
     @st.composite
@@ -170,14 +170,9 @@ def _ours(strategy: st.SearchStrategy[T]) -> st.SearchStrategy[T]:
 
 
 def _checked_plan(rounds: int, kinds: Iterable[str], max_faults: int) -> list[str]:
-    _require_whole("rounds", rounds, 1)
-    _require_whole("max_faults", max_faults, 0)
+    whole("rounds", rounds, 1)
+    whole("max_faults", max_faults, 0)
     return _among("fault kind", kinds, KINDS)
-
-
-def _require_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, got {value!r}")
 
 
 def _among(what: str, given: Iterable[str], known: tuple[str, ...]) -> list[str]:

@@ -1,5 +1,9 @@
 """The wording that notes and errors share."""
 
+from typing import Any
+
+_MOST_NAMED = 8
+
 
 def counted(count: int, noun: str) -> str:
     plural = noun + ("es" if noun.endswith("ss") else "s")
@@ -12,3 +16,10 @@ def quoted(value: object) -> str:
     """A value for an error message, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def vertices_named(graph: Any, vertices: Any) -> str:
+    """The first few of a topology's vertices, given by number, under their labels."""
+    names = ", ".join(quoted(graph.labels[vertex]) for vertex in vertices[:_MOST_NAMED])
+    more = f" and {len(vertices) - _MOST_NAMED:,} more" if len(vertices) > _MOST_NAMED else ""
+    return f"{'vertex' if len(vertices) == 1 else 'vertices'} {names}{more}"

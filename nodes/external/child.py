@@ -1,13 +1,14 @@
 """An external program's process: starts it, relays what it prints, and leaves nothing running."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
 from collections import deque
 from contextlib import suppress
 from typing import IO
+
+from vicinal.limits import allow_open_files
 
 # Leads the program's process group, and kills it when the host's end of a pipe closes. So even a
 # program that spins, and whatever it has started, goes when its host is killed.
@@ -54,7 +55,7 @@ class Printed:
 
 class Child:
     def __init__(self, command: list[str], variables: dict[str, str]) -> None:
-        _allow_open_files()
+        allow_open_files(_OPEN_FILES)
         self._guard = subprocess.Popen(
             _GUARD,
             stdin=subprocess.PIPE,
@@ -101,10 +102,3 @@ class Child:
         self._process.wait()
         self.stdout.pipe.close()
         self.stderr.pipe.close()
-
-
-def _allow_open_files() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

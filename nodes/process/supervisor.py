@@ -10,7 +10,6 @@ import faulthandler
 import gc
 import os
 import pickle
-import resource
 import signal
 import socket
 import sys
@@ -21,6 +20,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from vicinal.limits import allow_open_files
 from vicinal.nodes.host.host import Site
 from vicinal.nodes.process.status_page import Markers
 from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
@@ -117,9 +117,7 @@ class Supervisor:
         sys.path[:] = setup.path
         os.environ.clear()
         os.environ.update(setup.environ)
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < setup.open_files:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (setup.open_files, hard))
+        allow_open_files(setup.open_files)
         if sys.platform == "linux" and setup.hosts > (os.cpu_count() or 1):
             with suppress(OSError):  # a host that is released then waits for its turn on a core
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

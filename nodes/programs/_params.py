@@ -1,11 +1,12 @@
 """Checks the built-in programs' parameters before anything is launched."""
 
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypeVar
 
 from vicinal.errors import InputError, unknown
 from vicinal.nodes.programs._vertex import is_number
+from vicinal.specs import is_whole
 
 Program = TypeVar("Program")
 
@@ -25,7 +26,7 @@ def _check(params: Mapping[str, Any], topology: Any) -> None:
             topology.number(value, name)
         if name == "value" and value not in ("degree", "reading"):
             _require_attribute(value, topology)
-        if name in _LEAST and not (isinstance(value, Integral) and int(value) >= _LEAST[name]):
+        if name in _LEAST and not is_whole(value, _LEAST[name]):
             raise InputError(
                 f"{name} must be a whole number, {_LEAST[name]} or more, got {value!r}"
             )

@@ -8,6 +8,16 @@ from numpy.typing import NDArray
 
 MAX_SWEEP_DEGREE = 32
 
+# Where kernels find an edge's table.
+LAYOUT = np.dtype(
+    [
+        ("address", np.int64),  # 0 if the table is diagonal
+        ("own_stride", np.int64),
+        ("other_stride", np.int64),
+        ("last_other", np.int64),  # the neighbour's values beyond it count as this one
+    ]
+)
+
 
 class Factors:
     """Built from the attributes that the orchestrator deals. All weights are logarithms.
@@ -19,9 +29,7 @@ class Factors:
         self.logs, self.support, self.cumulative = attrs["weights"]
         degree = len(attrs["tables"])
         self.bonus, self.peaks = np.zeros(degree), np.zeros(degree)
-        # A row per edge: the table's address (0 if diagonal), the strides of own and other values,
-        # and the last other value that needs telling apart.
-        self.layout = np.zeros((degree, 4), dtype=np.int64)
+        self.layout = np.zeros(degree, LAYOUT)
         self._tables = []  # keeps the addresses valid
         for port, (table, peak, transposed) in enumerate(attrs["tables"]):
             self.peaks[port] = peak
@@ -29,9 +37,9 @@ class Factors:
                 table = table.T if transposed else table
                 self.layout[port] = table.ctypes.data, *table.strides, table.shape[1] - 1
             else:
-                self.bonus[port], self.layout[port, 3] = table, self.support[-1] + 1
+                self.bonus[port], self.layout["last_other"][port] = table, self.support[-1] + 1
             self._tables.append(table)
-        self.all_diagonal = not self.layout[:, 0].any()
+        self.all_diagonal = not self.layout["address"].any()
         self.arrays = self.logs, self.support, self.cumulative, self.bonus, self.layout
 
     @cached_property

@@ -12,13 +12,9 @@ from vicinal.nodes.samplers.packing import pack
 from vicinal.nodes.samplers.site import Site
 
 
-def module_of(algorithm: str) -> str:
-    return f"{__package__}.chains.{algorithm.replace('-', '_')}"
-
-
 async def sampler(
     node: Node,
-    algorithm: str,
+    step_module: str,
     arguments: dict[str, Any],
     width: int,
     stale: bool,
@@ -31,7 +27,7 @@ async def sampler(
 
     The first `given` chains start from the attribute `init`, and `drawn` more at random.
     """
-    step = importlib.import_module(module_of(algorithm)).step
+    step = importlib.import_module(step_module).step
     site = Site(node, given + drawn, width, stale)
     if "values" not in node.store:
         draw = dispersed if disperse else weighted

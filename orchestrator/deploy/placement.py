@@ -1,8 +1,7 @@
 """Decides which host gets which vertices, and which kind of links joins them."""
 
 import os
-import resource
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
-from vicinal.limits import require_memory
+from vicinal.limits import allow_open_files, require_memory
 from vicinal.orchestrator.deploy.partition import partition
 from vicinal.orchestrator.options import Options
 from vicinal.topologies.graph import Topology
@@ -67,9 +66,10 @@ class Placement:
         return max(map(len, ends)) + SPARE_DESCRIPTORS + _SPARE_FILES
 
     @property
-    def files_in_launcher(self) -> int:
+    def open_files(self) -> int:
+        """The most that any one process needs, the launcher included."""
         own = self.files_per_host if self.in_process else self.hosts + MOST_DESCRIPTORS
-        return len(os.listdir("/dev/fd")) + own + _SPARE_FILES
+        return max(self.files_per_host, len(os.listdir("/dev/fd")) + own + _SPARE_FILES)
 
 
 def place(topology: Topology, options: Options, cores: int | None = None) -> Placement:
@@ -87,14 +87,15 @@ def place(topology: Topology, options: Options, cores: int | None = None) -> Pla
         require_memory(what, memory_needed(n, len(topology.indices), hosts, links))
     host_of = partition(topology, hosts, _VERTEX_WEIGHT[links])
     placement = Placement(topology, options.mode, links, options.workers == 0, host_of)
-    if not _allow_files(placement) and options.links == "auto" and options.mode == "task":
-        placement = Placement(topology, options.mode, "trunk", options.workers == 0, host_of)
-    if not _allow_files(placement):
-        needed = max(placement.files_per_host, placement.files_in_launcher)
+    needed = placement.open_files
+    if allow_open_files(needed) < needed and options.links == "auto" and options.mode == "task":
+        placement = replace(placement, links="trunk")
+        needed = placement.open_files
+    if (allowed := allow_open_files(needed)) < needed:  # what this process may, its hosts may too
         other = "mode='task'" if options.mode == "process" else "links='trunk'"
         raise InputError(
             f"this run needs {needed:,} open files in one process, and the limit is "
-            f"{resource.getrlimit(resource.RLIMIT_NOFILE)[0]:,}; raise it with "
+            f"{allowed:,}; raise it with "
             f"`ulimit -n {needed}`, or use {other}"
         )
     return placement
@@ -108,18 +109,6 @@ def _usable_cores() -> int:
 def memory_needed(vertices: int, slots: int, hosts: int, links: str) -> int:
     per_slot = _BYTES_PER_SLOT + _BYTES_PER_SOCKET * (links == "edge")
     return vertices * _BYTES_PER_VERTEX + slots * per_slot + hosts * _BYTES_PER_PROCESS
-
-
-def _allow_files(placement: Placement) -> bool:
-    """Raise this process's soft limit to what the run needs, which also shows that hosts can."""
-    needed = max(placement.files_per_host, placement.files_in_launcher)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    try:
-        if 0 <= soft < needed:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
-    except (ValueError, OSError):
-        return False
-    return True
 
 
 def _grouped(keys: NDArray[Any], count: int) -> list[NDArray[Any]]:

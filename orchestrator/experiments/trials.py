@@ -43,10 +43,7 @@ class Planner:
         for key, value in point.settings.items():
             keys.require_kind(key, value, keys.SETTINGS[key])
         options = dict(point.settings)
-        given = options.get("faults", [])
-        options["faults"] = list(map(faults.parse, [given] if isinstance(given, str) else given))
-        if "radio" in options and not any(isinstance(f, faults.Radio) for f in options["faults"]):
-            options["faults"].append(faults.Radio())
+        options["faults"] = faults.parse_plan(options.get("faults", []), options.get("radio"))
         if "topology" in options:
             options["topology"] = self._sources.path_or_spec(options["topology"])
         if "program" in options:
@@ -93,7 +90,7 @@ class Planner:
         network = {key: value for key, value in options.items() if key in NETWORK_OPTIONS}
         own = {key: value for key, value in options.items() if key not in (*network, "init")}
         settings = Settings(**own, network=network)
-        require_room(model, settings.algorithm, settings.chains)
+        require_room(model, settings.chain, settings.chains)
         if "init" in options:
             checked_init(model, options["init"], settings.chains)
         _check_fit(model.topology, Options.checked(network))

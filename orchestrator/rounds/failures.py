@@ -8,8 +8,8 @@ from vicinal.errors import NodeFailed, RoundTimeout, RunFailed
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.topologies.graph import Label
+from vicinal.wording import vertices_named
 
-_MOST_NAMED = 8
 _LAST_LINES = 10
 
 
@@ -93,7 +93,4 @@ class Diagnosis:
         return f"the process of {self._named(self._placement.vertices[host])}{self._on(host)}"
 
     def _named(self, vertices: Any) -> str:
-        labels = self._placement.topology.labels
-        names = ", ".join(repr(labels[vertex]) for vertex in vertices[:_MOST_NAMED])
-        more = f" and {len(vertices) - _MOST_NAMED:,} more" if len(vertices) > _MOST_NAMED else ""
-        return f"{'vertices' if len(vertices) > 1 else 'vertex'} {names}{more}"
+        return vertices_named(self._placement.topology, vertices)

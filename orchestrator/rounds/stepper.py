@@ -94,22 +94,17 @@ class Stepper:
 
     def _carry_out(self, rule: protocol.Rule) -> None:
         assert isinstance(rule.fault, faults.Crash) and rule.nodes is not None
-        vertices, back, planned_restarts = (
-            rule.nodes.tolist(),
-            rule.fault.restart,
-            self._roster.planned_restarts,
-        )
-        for vertex in (
-            planned_restarts.keys() & vertices
-        ):  # down already: it stays so for the longer time
+        vertices, back = rule.nodes.tolist(), rule.fault.restart
+        planned = self._roster.planned_restarts
+        for vertex in planned.keys() & vertices:  # down already: it stays so for the longer time
             if back is None:
-                del planned_restarts[vertex]
+                del planned[vertex]
             else:
-                planned_restarts[vertex] = max(planned_restarts[vertex], back)
+                planned[vertex] = max(planned[vertex], back)
         crashed = self.crash(vertices, rule.name)
         self._counters.count(rule.name, "crashes", len(crashed))
         if back is not None:
-            planned_restarts |= dict.fromkeys(crashed, back)
+            planned |= dict.fromkeys(crashed, back)
 
     def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
         hosts, roster, plan = self._fleet.alive, self._roster, self._plan

@@ -9,11 +9,11 @@ import numpy as np
 
 from vicinal.errors import NodeFailed
 from vicinal.limits import require_memory
-from vicinal.models.markov import chain_arguments
+from vicinal.models.chains import Chain
 from vicinal.models.model import Model
 from vicinal.models.tables import Integers
 from vicinal.nodes.samplers.packing import unpack, value_type, width_for, word_count
-from vicinal.nodes.samplers.program import module_of, sampler
+from vicinal.nodes.samplers.program import sampler
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.sampling.dealing import deal
 from vicinal.orchestrator.sampling.settings import Settings
@@ -79,12 +79,13 @@ def launch_ensemble(
     model: Model, settings: Settings, starts: Starts, progress: Progress | None = None
 ) -> Iterator[Ensemble]:
     """`model` is a folded one."""
-    arguments: dict[str, Any] = chain_arguments(settings.algorithm, settings.activation)
-    classes = color_classes(model.topology) if settings.algorithm == "chromatic" else None
+    chain = settings.chain
+    arguments: dict[str, Any] = chain.arguments(settings.activation)
+    classes = color_classes(model.topology) if chain.by_classes else None
     if classes:
         arguments["classes"] = max(classes) + 1
     params = {
-        "algorithm": settings.algorithm,
+        "step_module": chain.step_module,
         "arguments": arguments,
         "width": width_for(model.sizes.max()),
         "stale": settings.on_missing == "stale",
@@ -97,17 +98,17 @@ def launch_ensemble(
         deal(model, starts.init, classes),
         sampler,
         params=params,
-        preload=[module_of(settings.algorithm), sampler.__module__],
+        preload=[chain.step_module, sampler.__module__],
         progress=progress,
         **settings.network,
     ) as network:
         yield Ensemble(model, starts, network)
 
 
-def require_room(model: Model, algorithm: str, chains: int) -> None:
+def require_room(model: Model, chain: Chain, chains: int) -> None:
     graph, width = model.topology, width_for(model.sizes.max())
     state = 8 * word_count(chains, width)
-    message = 2 * state + chains // 8 if algorithm == "local-metropolis" else state
+    message = 2 * state + chains // 8 if chain.proposes else state
     in_flight = 2 * message * len(graph.indices)  # as received, and as decoded or buffered
     gathered = graph.n * (5 * state + chains * (2 * max(width // 8, 1) + 4))
     working = 64 * chains + 8000 * graph.n + 400 * len(graph.indices)

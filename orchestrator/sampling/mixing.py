@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from vicinal.errors import InputError
+from vicinal.models.chains import chain_named
 from vicinal.models.loading import from_spec
 from vicinal.models.model import Model, require_model
 from vicinal.models.tables import Floats
 from vicinal.orchestrator.sampling.ensemble import Starts, launch_ensemble, require_room
-from vicinal.orchestrator.sampling.settings import Settings, whole
+from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.specs import whole
 from vicinal.topologies.loading import load
 
 RESOLUTION = 0.02  # long runs are read this share of the elapsed rounds apart
@@ -53,21 +55,21 @@ def mixing(
     ends when they meet. `model` is a spec such as `hardcore:fugacity=0.5/D`, or a function from a
     topology to a model. `progress` gets the number of finished rows.
     """
-    names = [algorithms] if isinstance(algorithms, str) else list(algorithms)
-    if "hogwild" in names:
-        raise InputError("hogwild never reaches the model's law; `vicinal exact` gives its bias")
-    if activation is not None and "local-metropolis" not in names:
+    chains = list(map(chain_named, [algorithms] if isinstance(algorithms, str) else algorithms))
+    for name in (chain.name for chain in chains if not chain.keeps_law):
+        raise InputError(f"{name} never reaches the model's law; `vicinal exact` gives its bias")
+    if activation is not None and not any(chain.proposes for chain in chains):
         raise InputError("activation belongs to local-metropolis, which is not being measured")
     seed = secrets.randbits(32) if seed is None else seed
     every_settings = [
         Settings(
-            name,
+            chain.name,
             whole("trials", trials, 1),
             max_rounds=max_rounds,
-            activation=activation if name == "local-metropolis" else None,
+            activation=activation if chain.proposes else None,
             network=network | {"seed": seed},
         )
-        for name in names
+        for chain in chains
     ]
     graphs = map(load, topologies if isinstance(topologies, list | tuple) else [topologies])
     models = [from_spec(model, g) if isinstance(model, str) else model(g) for g in graphs]
@@ -88,7 +90,7 @@ def mixing(
 def meeting_times(model: Model, settings: Settings) -> Floats:
     """Per trial; infinite for those still apart when three quarters have met, or at the limit."""
     trials, limit = settings.chains, settings.round_limit(model.topology.n)
-    require_room(model, settings.algorithm, 2 * trials)
+    require_room(model, settings.chain, 2 * trials)
     # A vertex that may not hold 0 or 1 takes its first or second allowed value.
     firsts = np.array([np.resize(weights.support[:2], 2) for weights in model.weights]).T
     low, high = (Starts(state[None].astype(np.uint16), trials, 0) for state in firsts)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from vicinal.models.markov import ALGORITHMS
+from vicinal.models.chains import CHAINS
 from vicinal.orchestrator.sampling.mixing import Mixing
 
 AXES = {"n": "vertices n", "max_degree": "largest degree Δ"}
@@ -36,7 +36,7 @@ def _panel(axes: Axes, rows: list[Mixing], key: str) -> None:
         )
     for (algorithm, level), line in sorted(lines.items()):
         xs = [getattr(row, key) for row in line]
-        color = f"C{list(ALGORITHMS).index(algorithm)}"
+        color = f"C{list(CHAINS).index(algorithm)}"
         marker = MARKERS[levels.index(level) % len(MARKERS)]
         label = f"{algorithm}, {SYMBOLS[fixed]} = {level}" if on_grid else algorithm
         axes.plot(xs, [row.median or 0 for row in line], color=color, marker=marker, label=label)

@@ -10,7 +10,6 @@ from vicinal.errors import NotMixed
 from vicinal.models.model import Model, require_model
 from vicinal.models.reachability import find_obstacle
 from vicinal.models.tables import Integers
-from vicinal.models.wording import vertices_named
 from vicinal.orchestrator.records.folder import require_free
 from vicinal.orchestrator.sampling.ensemble import (
     Ensemble,
@@ -31,6 +30,7 @@ from vicinal.orchestrator.sampling.stopping import (
     starts_for_checking,
 )
 from vicinal.orchestrator.sampling.storage import allocate_draws, save_samples
+from vicinal.wording import vertices_named
 
 
 def sample(
@@ -82,7 +82,7 @@ def sample_with(
     progress: Progress | None = None,
 ) -> Samples:
     chains = settings.chains
-    require_room(require_model(model), settings.algorithm, chains)
+    require_room(require_model(model), settings.chain, chains)
     if out is not None:
         require_free(out)
     if init is not None:
@@ -100,7 +100,7 @@ def sample_with(
             )
         refuse_hubs(folded, settings)
         starts = starts_for_checking(chains, init)
-        require_room(model, settings.algorithm, starts.chains)
+        require_room(model, settings.chain, starts.chains)
 
     with launch_ensemble(folded, settings, starts, progress) as ensemble:
         first, verdict, reason = _burn_in(ensemble, settings, proof)

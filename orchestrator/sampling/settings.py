@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from vicinal import faults
 from vicinal.errors import InputError, unknown
-from vicinal.models.markov import chain_arguments
+from vicinal.models.chains import Chain, chain_named
 from vicinal.models.model import Model, checked_states, whole_numbers
 from vicinal.models.tables import Integers
+from vicinal.specs import whole
 
 DEFAULT_MAX_ROUNDS = 8192
 NETWORK_OPTIONS = (
@@ -34,7 +35,7 @@ class Settings:
     network: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        chain_arguments(self.algorithm, self.activation)
+        self.chain.arguments(self.activation)
         self.chains = whole("chains", self.chains, 1)
         self.draws = whole("draws", self.draws, 1)
         for name, least in {"rounds": 0, "max_rounds": 2, "thin": 1}.items():
@@ -49,17 +50,20 @@ class Settings:
         for name in self.network.keys() - NETWORK_OPTIONS:
             known = [*vars(self).keys() - {"network"}, "init", "out", *NETWORK_OPTIONS]
             raise unknown("argument of sample", name, sorted(known))
-        given = self.network.get("faults") or ()
-        listed = given if isinstance(given, list | tuple) else [given]
-        self.network = self.network | {"faults": [faults.parse(fault) for fault in listed]}
+        plan = faults.parse_plan(self.network.get("faults") or ())
+        self.network = self.network | {"faults": plan}
         if self.rounds is None and (cause := self.bias):
             raise InputError(f"{cause} does not converge to the model's law; give rounds to run it")
 
     @property
+    def chain(self) -> Chain:
+        return chain_named(self.algorithm)
+
+    @property
     def bias(self) -> str | None:
         """The setting, if any, under which the chains do not keep the model's law."""
-        if self.algorithm == "hogwild":
-            return "hogwild"
+        if not self.chain.keeps_law:
+            return self.algorithm
         if self.on_missing == "stale":
             return "a chain on stale values"
         tampered = any(isinstance(fault, faults.Tamper) for fault in self.network["faults"])
@@ -70,13 +74,7 @@ class Settings:
         return any(fault.seen for fault in self.network["faults"])
 
     def round_limit(self, n: int) -> int:
-        return self.max_rounds or DEFAULT_MAX_ROUNDS * (n if self.algorithm == "glauber" else 1)
-
-
-def whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")
-    return int(value)
+        return self.max_rounds or DEFAULT_MAX_ROUNDS * self.chain.round_scale(n)
 
 
 def checked_init(model: Model, init: Any, chains: int) -> Integers:

@@ -1,4 +1,4 @@
-"""When a sampling run stops: "proved" by a bound, or "checked" on many chains from dispersed starts."""
+"""When a sampling run stops: "proved" by a bound, or "checked" on many chains."""
 
 import math
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from vicinal.errors import NotMixed
 from vicinal.models import diagnostics
+from vicinal.models.chains import chain_named
 from vicinal.models.dobrushin import contracts, total_influence
 from vicinal.models.model import Model
 from vicinal.models.tables import Floats, Integers
-from vicinal.models.wording import vertices_named
 from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot, Starts
 from vicinal.orchestrator.sampling.settings import Settings
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.structure import color_classes
+from vicinal.wording import vertices_named
 
 MIN_CHAINS = 1024
 FIRST_CHECK = 64
@@ -33,16 +33,10 @@ def prove(model: Model, algorithm: str, tolerance: float) -> Proof | None:
 
     None if there is no theorem for this chain, or the model does not meet its condition.
     """
-    if algorithm not in ("luby-glauber", "glauber", "chromatic"):
+    contraction, graph = chain_named(algorithm).contraction, model.topology
+    if contraction is None or not contracts(alpha := total_influence(model)):
         return None
-    alpha, graph = total_influence(model), model.topology
-    if not contracts(alpha):
-        return None
-    if algorithm == "chromatic":
-        rate, period = alpha, max(color_classes(graph)) + 1
-    else:
-        rivals = graph.n if algorithm == "glauber" else graph.max_degree + 1
-        rate, period = 1 - (1 - alpha) / rivals, 1
+    rate, period = contraction(graph, alpha)
     steps = math.log(tolerance / graph.n) / math.log(rate) if rate else 1
     return Proof(alpha, period * math.ceil(steps))
 
@@ -55,14 +49,14 @@ def starts_for_checking(chains: int, init: Integers | None) -> Starts:
 
 def refuse_hubs(model: Model, settings: Settings) -> None:
     """Say at once what a long run would: `luby-glauber` hardly ever redraws a hub."""
-    if settings.algorithm != "luby-glauber" or settings.max_rounds:
+    if not settings.chain.starves_hubs or settings.max_rounds:
         return
     graph = model.topology
     degrees = np.diff(graph.indptr) * _movable(model)
     hub, limit = int(degrees.argmax()), settings.round_limit(graph.n)
     if (period := degrees[hub] + 1) * MIN_REDRAWS > limit / 2:
         raise NotMixed(
-            f"the chains cannot be shown to mix in {limit:,} rounds: luby-glauber redraws "
+            f"the chains cannot be shown to mix in {limit:,} rounds: {settings.algorithm} redraws "
             f"{vertices_named(graph, [hub])}, of degree {degrees[hub]:,}, only once in "
             f"{period:,}. Use the chromatic algorithm, in which hubs get equal turns, "
             "or give max_rounds"
@@ -154,7 +148,7 @@ def _worst(graph: Topology, scores: Floats, limit: float) -> str:
 
 
 def _advice(settings: Settings) -> str:
-    other = "" if settings.algorithm == "chromatic" else ", the chromatic algorithm"
+    other = "" if settings.chain.by_classes else ", the chromatic algorithm"
     milder = ", milder faults" if settings.faults_seen else ""
     return (
         f"Try a larger max_rounds{milder}{other} or weaker interactions, "

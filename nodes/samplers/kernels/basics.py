@@ -9,7 +9,10 @@ import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
+from vicinal.draws import GOLDEN, mix
 from vicinal.nodes.samplers.kernels.jit import float_at, helper, times32
+
+_mix, _STEP = helper(mix), u64(GOLDEN)
 
 
 @helper
@@ -32,10 +35,7 @@ def put(words: Any, chain: Any, width: Any, value: Any) -> None:
 @helper
 def hash64(key: Any, counter: Any) -> Any:
     """SplitMix64 (Steele, Lea and Flood). It also derives one key from another."""
-    x = u64(key) + u64(counter + 1) * u64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> u64(27))) * u64(0x94D049BB133111EB)
-    return x ^ (x >> u64(31))
+    return _mix(u64(key) + u64(counter + 1) * _STEP)
 
 
 @helper
@@ -76,5 +76,6 @@ def draw_weighted(support: Any, cumulative: Any, point: Any) -> Any:
 @helper
 def table_entry(layout: Any, port: Any, own: Any, other: Any) -> Any:
     """Of a dense table. The clamp keeps a tampered message inside the table."""
-    offset = own * layout[port, 1] + min(other, layout[port, 3]) * layout[port, 2]
-    return float_at(layout[port, 0], offset)
+    table = layout[port]
+    offset = own * table.own_stride + min(other, table.last_other) * table.other_stride
+    return float_at(table.address, offset)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from vicinal.nodes.samplers.factors import LAYOUT
+
 
 @contextmanager
 def _without_scipy() -> Iterator[None]:
@@ -37,6 +39,7 @@ def const(item: Any, dimensions: int = 1) -> Any:
 
 
 ROWS, INTS, FLOATS = const(types.uint64, 2), const(INT), const(FLOAT)
+LAYOUTS = const(numba.from_dtype(LAYOUT))
 
 
 class _Notice(event.Listener):

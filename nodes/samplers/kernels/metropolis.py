@@ -18,6 +18,7 @@ from vicinal.nodes.samplers.kernels.jit import (
     INT,
     INTS,
     KEY,
+    LAYOUTS,
     ROWS,
     WORDS,
     const,
@@ -48,7 +49,7 @@ def propose(
     return message
 
 
-@kernel(_READ_WORDS, ROWS, INT, INT, INT, FLOATS, const(INT, 2), FLOATS)
+@kernel(_READ_WORDS, ROWS, INT, INT, INT, FLOATS, LAYOUTS, FLOATS)
 def pass_chances(
     own: Any, heard: Any, port: Any, chains: Any, width: Any, bonus: Any, layout: Any, peaks: Any
 ) -> Any:
@@ -59,7 +60,7 @@ def pass_chances(
     words, other = (chains * width + 63) // 64, heard[port]
     own_new, own_active = own[words:], own[2 * words :]
     other_new, other_active = other[words:], other[2 * words :]
-    dense, peak = layout[port, 0] != 0, peaks[port]
+    dense, peak = layout[port].address != 0, peaks[port]
     factors = np.empty(3)  # of a diagonal table: not checked, different, same
     factors[0], factors[1], factors[2] = 1.0, math.exp(-peak), math.exp(bonus[port] - peak)
     chances = np.empty(chains)

@@ -21,9 +21,9 @@ from vicinal.nodes.samplers.kernels.jit import (
     INT,
     INTS,
     KEY,
+    LAYOUTS,
     ROWS,
     WORDS,
-    const,
     helper,
     kernel,
     types,
@@ -33,7 +33,7 @@ TRIES = 8
 
 # The arguments of these kernels: own values, messages, chains to redraw, bits per value and key;
 # then the fields of `Factors`.
-_ARGUMENTS = (WORDS, ROWS, INTS, INT, KEY, FLOATS, INTS, FLOATS, FLOATS, const(INT, 2))
+_ARGUMENTS = (WORDS, ROWS, INTS, INT, KEY, FLOATS, INTS, FLOATS, FLOATS, LAYOUTS)
 _SCRATCH = types.float64[::1]
 
 
@@ -50,7 +50,7 @@ def by_weights(
             weights[i] = logs[u64(support[i])]
         for port in range(len(heard)):
             other = get_heard(heard, port, chain, width)
-            if layout[port, 0]:
+            if layout[port].address:
                 for i in range(count):
                     weights[i] += table_entry(layout, port, support[i], other)
             else:
@@ -60,7 +60,7 @@ def by_weights(
             weights[i] += zeros[u64(support[i])]
             peak = max(peak, weights[i])
         for port in range(len(heard)):
-            if not layout[port, 0]:
+            if not layout[port].address:
                 zeros[u64(get_heard(heard, port, chain, width))] = 0.0
         if peak > -np.inf:
             total = 0.0
@@ -81,8 +81,8 @@ def by_odds(
     odds = np.empty(len(chains))
     odds[:] = logs[low] - logs[high]
     for port in range(len(heard)):
-        row, dense = heard[port], layout[port, 0] != 0
-        gaps = np.empty(layout[port, 3] + 1)
+        row, dense = heard[port], layout[port].address != 0
+        gaps = np.empty(layout[port].last_other + 1)
         for other in range(len(gaps)):
             if dense:
                 gaps[other] = table_entry(layout, port, low, other)

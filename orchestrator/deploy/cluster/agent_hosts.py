@@ -1,14 +1,13 @@
 """The hosts of one run on one Dask worker, under the same supervisor as on a single machine."""
 
 import asyncio
-import resource
 import socket
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from vicinal.errors import Error
-from vicinal.limits import require_memory
+from vicinal.limits import allow_open_files, require_memory
 from vicinal.orchestrator.deploy.cluster.protocol import Stream
 from vicinal.orchestrator.deploy.local import LocalDeployment, local_setup
 from vicinal.transport.channel import MOST_DESCRIPTORS
@@ -30,9 +29,7 @@ class AgentHosts:
         self, job: bytes, preload: list[str], identity: list[str], needs: dict[str, int]
     ) -> None:
         require_memory("its share of the run", needs["memory"])
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < needs["agent_files"]:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (needs["agent_files"], hard))
+        allow_open_files(needs["agent_files"])
         setup = local_setup(
             job,
             needs["hosts"],

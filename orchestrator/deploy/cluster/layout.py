@@ -1,4 +1,4 @@
-"""Which Dask worker gets which hosts, and which leave when some are cut off. No I/O happens here."""
+"""Which Dask worker gets which hosts, and which leave when some are cut off. It does no I/O."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping

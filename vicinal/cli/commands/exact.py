@@ -70,14 +70,16 @@ def _chains(
     model: "Model", chosen: list[str] | None, activation: float | None
 ) -> tuple[dict[str, "ExactChain"], dict[str, str]]:
     """The chains that could be analysed, and why the others could not."""
-    from vicinal.models.markov import ALGORITHMS, chain_arguments, exact_chain
+    from vicinal.models.chains import CHAINS, chain_named
+    from vicinal.models.markov import exact_chain
 
-    lazy = "local-metropolis" if not chosen or "local-metropolis" in chosen else chosen[0]
-    chain_arguments(lazy, activation)
+    wanted = list(map(chain_named, chosen or CHAINS))
+    lazy = next((chain for chain in wanted if chain.proposes), wanted[0])
+    lazy.arguments(activation)
     chains, skipped = {}, {}
-    for name in chosen or ALGORITHMS:
+    for name in chosen or CHAINS:
         try:
-            chains[name] = exact_chain(model, name, activation if name == lazy else None)
+            chains[name] = exact_chain(model, name, activation if name == lazy.name else None)
         except InputError as error:
             if chosen:
                 raise

@@ -59,6 +59,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Sample a colouring, a spin system or a UAI model, with a node at every vertex."""
+    from vicinal.faults import parse_plan
     from vicinal.models.gibbs import exact
     from vicinal.models.loading import load_model
     from vicinal.orchestrator.sampling.sample import sample
@@ -66,14 +67,12 @@ def command(
 
     model = load_model(source, spec, evidence=evidence, radius=radius, radio=radio)
     truth = exact(model) if check else None  # first, so that a large model is refused at once
-    if radio is not None and not any(fault.strip().startswith("radio") for fault in faults or ()):
-        faults = [*(faults or ()), "radio"]  # as in `run`, a link model loses messages
     network = options.given(
         seed=seed,
         mode=mode,
         workers=workers,
         links=links,
-        faults=faults,
+        faults=parse_plan(faults or (), radio),
         round_timeout=round_timeout,
         on_failure=on_failure,
         cluster=cluster,
