@@ -11,10 +11,10 @@ from trio.lowlevel import Abort, Task, current_task
 
 from vicinal.draws import digest
 from vicinal.nodes.coins import Size
-from vicinal.nodes.host.isolation import own_copy
+from vicinal.nodes.context import own_copy
+from vicinal.nodes.host.status_page import NOBODY
 from vicinal.nodes.host.trio_internals import park, parking_request
 from vicinal.nodes.inbox import Inbox
-from vicinal.nodes.process.status_page import NOBODY
 from vicinal.transport.codec import decode
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from vicinal import faults
+from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.rules import HostRule, Mask
-from vicinal.nodes.host.counts import Counts
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.protocol import HostGraph, Late, Numbers, Record
 from vicinal.transport.codec import decode, encode

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vicinal import draws, faults
+from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.rules import HostRule, Mask
-from vicinal.nodes.host.counts import Counts
 from vicinal.transport.frames import frame
 from vicinal.transport.link import Link
 from vicinal.transport.mesh import Mesh, Write

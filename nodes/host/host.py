@@ -11,10 +11,10 @@ from vicinal.nodes import protocol
 from vicinal.nodes.faults.judge import TamperFailed
 from vicinal.nodes.host.control import PLAIN_RELEASE, Control
 from vicinal.nodes.host.links import Rounds
+from vicinal.nodes.host.status_page import StatusPage
 from vicinal.nodes.host.tasks import Crew
 from vicinal.nodes.host.tracebacks import explain
 from vicinal.nodes.node import Node
-from vicinal.nodes.process.status_page import Marker
 from vicinal.nodes.protocol import FAILURE, Job, Release, Report, Setup
 from vicinal.transport.codec import Unsendable
 from vicinal.transport.handshake import Credentials
@@ -25,7 +25,7 @@ from vicinal.transport.switchboard import Switchboard
 class Site:
     """Where a host runs. A process of its own replaces the functions; a thread does not."""
 
-    marker: Marker
+    marker: StatusPage
     interface: str = "127.0.0.1"
     tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None
     due: bool = False  # whether `before_report` has anything to do

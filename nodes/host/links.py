@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.judge import Judge, sizes_of
 from vicinal.nodes.faults.rules import HostRule
 from vicinal.nodes.faults.wire import Wire
 from vicinal.nodes.host.control import Control
-from vicinal.nodes.host.counts import Counts
 from vicinal.nodes.host.tasks import Crew
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.protocol import FATES, Connect, HostSettings, Report, Rule

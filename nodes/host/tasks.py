@@ -13,12 +13,12 @@ import trio
 from trio.lowlevel import Task, reschedule
 
 from vicinal.nodes.coins import Coins
+from vicinal.nodes.context import own_copy
 from vicinal.nodes.energy import Meter
-from vicinal.nodes.host.isolation import own_copy
+from vicinal.nodes.host.status_page import NOBODY, StatusPage
 from vicinal.nodes.host.trio_internals import GO_ON
 from vicinal.nodes.inbox import Inbox, Mail
 from vicinal.nodes.node import Node
-from vicinal.nodes.process.status_page import NOBODY, Marker
 from vicinal.nodes.protocol import Job, Setup
 from vicinal.transport.codec import Unsendable, decode, encoder
 
@@ -48,7 +48,7 @@ class Crew:
         self,
         job: Job,
         setup: Setup,
-        marker: Marker,
+        marker: StatusPage,
         nursery: trio.Nursery,
         turn: Callable[[], None],
         fail: Callable[[Node, BaseException], None],

@@ -22,7 +22,7 @@ import numpy as np
 
 from vicinal.limits import allow_open_files
 from vicinal.nodes.host.host import Site
-from vicinal.nodes.process.status_page import Markers
+from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
 from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
 from vicinal.transport.channel import DescriptorChannel
@@ -76,7 +76,7 @@ class Supervisor:
         descriptors = self._channel.take_descriptors(len(hosts))
         try:
             for host in hosts:
-                self._markers.of(host).reset()
+                self._pages.of(host).reset()
                 if (pid := os.fork()) == 0:
                     self._become_host(host, descriptors)
                 with suppress(OSError):
@@ -96,21 +96,21 @@ class Supervisor:
         """Kill them if they live. For each: its exit code, and the vertex that was running."""
         self.signal(hosts, signal.SIGKILL)
         codes = [os.waitstatus_to_exitcode(os.waitpid(self._pids.pop(h), 0)[1]) for h in hosts]
-        return [[code, self._markers.of(h).cells[0]] for h, code in zip(hosts, codes, strict=True)]
+        return [[code, self._pages.of(h).cells[0]] for h, code in zip(hosts, codes, strict=True)]
 
     def probe(self, hosts: list[int]) -> list[list[Any]]:
         """For each: the vertex that is running, and where the host says it is, if it answers."""
-        markers = [self._markers.of(host) for host in hosts]
+        pages = [self._pages.of(host) for host in hosts]
         for host in hosts:
             os.kill(self._pids[host], WHERE_ARE_YOU)
         deadline = time.monotonic() + _ANSWER_S
-        while time.monotonic() < deadline and not all(marker.cells[1] for marker in markers):
+        while time.monotonic() < deadline and not all(page.cells[1] for page in pages):
             time.sleep(0.01)
-        return [[marker.cells[0], marker.read_note()] for marker in markers]
+        return [[page.cells[0], page.read_note()] for page in pages]
 
     def _prepare(self, setup: SupervisorSetup) -> str | None:
         self._setup = setup
-        self._markers = Markers(setup.hosts)
+        self._pages = StatusPages(setup.hosts)
         self._tls = setup.make_tls() if setup.make_tls else None
         with suppress(OSError):
             os.chdir(setup.cwd)
@@ -141,7 +141,7 @@ class Supervisor:
             self._numpy_state[:] = os.urandom(len(self._numpy_state))
             setup = self._setup
             measure = setup.instrument() if setup.instrument else lambda: None
-            site = Site(self._markers.of(host), setup.interface, self._tls)
+            site = Site(self._pages.of(host), setup.interface, self._tls)
             Worker(self._job, socket.socket(fileno=descriptors[0]), site, measure).run()
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)

@@ -14,8 +14,8 @@ import trio
 from vicinal.nodes import protocol
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import Host, Site
+from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.node import Node
-from vicinal.nodes.process.status_page import Markers
 from vicinal.transport.channel import Channel
 
 _TIMES = 8  # CPython 3.11 specialises a function at its eighth call
@@ -68,6 +68,6 @@ def warm_up() -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             control = _Scripted(Channel(ours), Channel(theirs))
-            marker = Markers(1).of(0)
+            marker = StatusPages(1).of(0)
             marker.reset()
             trio.run(Host([(_program, {})], control, Site(marker)).serve)

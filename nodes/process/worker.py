@@ -17,9 +17,9 @@ import trio
 
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import Host, Site
+from vicinal.nodes.host.status_page import MOST_NOTE_TEXT
 from vicinal.nodes.host.tasks import current_node
 from vicinal.nodes.host.tracebacks import FORGOT_AWAIT, format_stack
-from vicinal.nodes.process.status_page import MOST_NOTE_TEXT
 from vicinal.nodes.protocol import FAILURE, MEASURED, OUTPUT, Job
 from vicinal.transport.channel import Channel
 

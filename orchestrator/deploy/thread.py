@@ -11,8 +11,8 @@ import trio
 
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import Host, Site
+from vicinal.nodes.host.status_page import NOBODY, StatusPages
 from vicinal.nodes.host.tasks import RunOver
-from vicinal.nodes.process.status_page import NOBODY, Markers
 from vicinal.nodes.protocol import Job
 from vicinal.orchestrator.deploy.base import Exit
 from vicinal.transport.channel import Channel
@@ -23,14 +23,14 @@ _GRACE_S = 1.0
 class ThreadDeployment:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._marker = Markers(1).of(0)
+        self._page = StatusPages(1).of(0)
         self._thread: threading.Thread | None = None
         self._token: trio.lowlevel.TrioToken | None = None
         self._scope = trio.CancelScope()
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
         ours, theirs = socket.socketpair()
-        self._marker.reset()
+        self._page.reset()
         self._thread = threading.Thread(
             target=self._run, args=[theirs], name="vicinal", daemon=True
         )
@@ -47,10 +47,10 @@ class ThreadDeployment:
         raise AssertionError("a stall is refused when it is planned")
 
     def reap(self, hosts: list[int]) -> list[Exit]:
-        return [Exit("lost the thread of its host", self._marker.cells[0])]
+        return [Exit("lost the thread of its host", self._page.cells[0])]
 
     def probe(self, hosts: list[int]) -> list[list[Any]]:
-        return [[self._marker.cells[0], None]]
+        return [[self._page.cells[0], None]]
 
     def close(self) -> None:
         """A host at its barrier ends by itself. A vertex that waits or spins is made to."""
@@ -62,7 +62,7 @@ class ThreadDeployment:
             with suppress(trio.RunFinishedError):
                 self._token.run_sync_soon(self._scope.cancel)
         thread.join(_GRACE_S)
-        if thread.is_alive() and self._marker.cells[0] != NOBODY:
+        if thread.is_alive() and self._page.cells[0] != NOBODY:
             interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
             interrupt(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(RunOver))
             thread.join(_GRACE_S)
@@ -71,7 +71,7 @@ class ThreadDeployment:
         async def serve() -> None:
             self._token = trio.lowlevel.current_trio_token()
             with self._scope:
-                await Host(self._job, Control(Channel(sock)), Site(self._marker)).serve()
+                await Host(self._job, Control(Channel(sock)), Site(self._page)).serve()
 
         with sock:
             trio.run(serve)

@@ -1,1 +1,1 @@
-"""Run folders and traces: writing and reading them."""
+"""Run folders: what a run was given and what came of it, written and read."""

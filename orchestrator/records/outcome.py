@@ -9,10 +9,10 @@ import numpy as np
 from vicinal.errors import InputError
 from vicinal.orchestrator.records import folder
 from vicinal.orchestrator.records.folder import folder_of
-from vicinal.orchestrator.records.trace import Trace, read_trace
 from vicinal.orchestrator.results.coins import EdgeCoins, Flips
 from vicinal.orchestrator.results.counters import Counters
 from vicinal.orchestrator.results.run import Change, Run
+from vicinal.orchestrator.traces.trace import Trace, read_trace
 
 _OUTCOME = "outcome.msgpack"
 _AS_THEY_ARE = (

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.records import folder, journal
+from vicinal.orchestrator.records import folder
 from vicinal.orchestrator.records.outcome import save_outcome
 from vicinal.orchestrator.records.recipe import (
     ending_of,
@@ -20,11 +20,12 @@ from vicinal.orchestrator.records.recipe import (
     recipe_of,
     stored_action,
 )
-from vicinal.orchestrator.records.round_format import CUT, NONE, WHOLE, Round, pack_fates
-from vicinal.orchestrator.records.trace import TRACE, Trace
 from vicinal.orchestrator.results.collector import Collector
+from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.results.run import Run
-from vicinal.orchestrator.rounds.roster import Roster
+from vicinal.orchestrator.traces import journal
+from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Round, pack_fates
+from vicinal.orchestrator.traces.trace import TRACE, Trace
 from vicinal.transport.codec import encode, encoder
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vicinal.orchestrator.records.round_format import CUT, NONE, WHOLE, Fate, Fates, Round
-from vicinal.orchestrator.records.trace import Trace
 from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Fate, Fates, Round
+from vicinal.orchestrator.traces.trace import Trace
 from vicinal.topologies.graph import Label
 from vicinal.transport.codec import decode, encode
 

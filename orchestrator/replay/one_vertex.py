@@ -12,15 +12,14 @@ import trio
 from vicinal import faults
 from vicinal.nodes.faults.judge import sizes_of
 from vicinal.nodes.faults.rules import HostRule
+from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.host.tasks import Crew
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.node import Node
-from vicinal.nodes.process.status_page import Markers
 from vicinal.nodes.protocol import HostSettings, Late, Setup
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.network import Network
-from vicinal.orchestrator.records.round_format import CUT, NONE, WHOLE, Fate, Round
 from vicinal.orchestrator.replay.differences import (
     Difference,
     RecordedRun,
@@ -29,6 +28,7 @@ from vicinal.orchestrator.replay.differences import (
     shown,
 )
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
+from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Fate, Round
 from vicinal.transport.codec import Unsendable, decode, encode
 
 # It yields whenever the vertex is to run, and the vertex's next exchange resumes it.
@@ -86,7 +86,7 @@ class Solo:
 
     async def _main(self) -> None:
         async with trio.open_nursery() as nursery:
-            marker = Markers(1).of(0)
+            marker = StatusPages(1).of(0)
             self._crew = Crew(self._job, self._setup, marker, nursery, self._turn, self._fail)
             self._script = self._play()
             self._turn()

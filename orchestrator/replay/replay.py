@@ -11,7 +11,6 @@ from vicinal.errors import InputError, RunFailed
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.records.folder import folder_of, read_manifest
 from vicinal.orchestrator.records.outcome import outcome_of
-from vicinal.orchestrator.records.trace import Trace, read_trace
 from vicinal.orchestrator.replay.differences import (
     RecordedRun,
     Replay,
@@ -21,6 +20,7 @@ from vicinal.orchestrator.replay.differences import (
 from vicinal.orchestrator.replay.restore import Restored
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.fault_plan import Handle
+from vicinal.orchestrator.traces.trace import Trace, read_trace
 from vicinal.topologies.graph import Label
 
 _TRACED = "every message, event, crash and result"

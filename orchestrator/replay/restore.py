@@ -13,7 +13,7 @@ from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import resolve
 from vicinal.orchestrator.records.recipe import PLACEMENT
 from vicinal.orchestrator.records.references import Reference, restore, source_hash
-from vicinal.orchestrator.records.trace import Trace
+from vicinal.orchestrator.traces.trace import Trace
 
 
 class Restored:

@@ -10,8 +10,8 @@ from vicinal.nodes.protocol import Late, Report
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.results.coins import CoinTally
 from vicinal.orchestrator.results.counters import Counters
+from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.results.run import Event
-from vicinal.orchestrator.rounds.roster import Roster
 from vicinal.topologies.graph import Label
 from vicinal.transport.codec import decode_joined
 

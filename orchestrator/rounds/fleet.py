@@ -15,9 +15,9 @@ from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.results.collector import Collector
-from vicinal.orchestrator.rounds.barrier import Barrier
+from vicinal.orchestrator.results.roster import Roster
+from vicinal.orchestrator.rounds.control_links import ControlLinks
 from vicinal.orchestrator.rounds.failures import Diagnosis, Failure
-from vicinal.orchestrator.rounds.roster import Roster
 from vicinal.transport.handshake import Address
 
 _LAUNCH_S = 120.0
@@ -48,7 +48,7 @@ class Fleet:
         self._dealer = dealer
         self._deployment = deployment
         self._settings = settings
-        self._barrier = Barrier(deployment, self, checkpoint)
+        self._links = ControlLinks(deployment, self, checkpoint)
         self._diagnosis = Diagnosis(placement, deployment)
         self._timeout = math.inf if placement.in_process else round_timeout
         tls_handshakes = placement.connections if placement.remote else 0
@@ -63,11 +63,11 @@ class Fleet:
 
     @property
     def alive(self) -> Mapping[int, Any]:
-        return self._barrier.sockets
+        return self._links.sockets
 
     def open(self, hosts: list[int]) -> None:
         """Start these hosts, and connect them to each other and to the living ones."""
-        self._barrier.add(hosts)
+        self._links.add(hosts)
         self.ask(((host, self._setup(host)) for host in hosts), self._launch_timeout)
         new, peers = set(hosts), self._placement.peers
         involved = new.union(*(peers[host] for host in hosts)) & self.alive.keys()
@@ -92,7 +92,7 @@ class Fleet:
         stalls: Mapping[int, float] | None = None,
     ) -> None:
         timeout = timeout or self._timeout
-        self._late = self._barrier.ask(commands, timeout, stalls)
+        self._late = self._links.ask(commands, timeout, stalls)
         if self._late and not self._fatal:
             self._fatal.append(
                 self._diagnosis.late(self._late, self.round, round(timeout, 1) or timeout)
@@ -101,7 +101,7 @@ class Fleet:
 
     def notice_deaths(self) -> None:
         """Take note of hosts that died while the network was parked."""
-        self._barrier.listen(0)
+        self._links.listen(0)
         self._conclude()
 
     def kill(self, hosts: list[int]) -> None:
@@ -109,7 +109,7 @@ class Fleet:
         if hosts:
             self._deployment.reap(hosts)
         for host in hosts:
-            self._barrier.remove(host)
+            self._links.remove(host)
         for host in hosts:
             self._announce_death(host)
 
@@ -120,20 +120,20 @@ class Fleet:
         """After a failure, gather the counters of the hosts that can still answer."""
         self._stopping = True
         hosts = self.alive.keys() - self._late
-        self._barrier.ask([(host, _COLLECT) for host in hosts], _FAREWELL_S)
+        self._links.ask([(host, _COLLECT) for host in hosts], _FAREWELL_S)
 
     def dismiss(self) -> None:
         """Give the programs that wanted more rounds a moment for their `finally` blocks."""
         self._stopping = True
         stop = pickle.dumps(protocol.Stop())
         for host in self.alive.keys() - self._late:
-            self._barrier.tell(host, stop)
+            self._links.tell(host, stop)
         deadline = time.monotonic() + _FAREWELL_S
         while self.alive.keys() - self._late and time.monotonic() < deadline:
-            self._barrier.listen(deadline - time.monotonic())
+            self._links.listen(deadline - time.monotonic())
 
     def close(self) -> None:
-        self._barrier.close()
+        self._links.close()
 
     def on_report(self, host: int, report: Report) -> None:
         if "address" in report:
@@ -184,12 +184,12 @@ class Fleet:
 
     def _fail(self, failure: Failure) -> None:
         self._fatal.append(failure)
-        self._barrier.give_up_soon()
+        self._links.give_up_soon()
 
     def _announce_death(self, host: int) -> None:
         notice = pickle.dumps(protocol.Gone(host))
         for peer in self._placement.peers[host]:
-            self._barrier.tell(peer, notice)
+            self._links.tell(peer, notice)
 
     def _conclude(self) -> None:
         """Deal with what went wrong while the hosts answered."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.orchestrator.records.round_format import NONE
-from vicinal.orchestrator.records.trace import Trace, round_span
+from vicinal.orchestrator.traces.round_format import NONE
+from vicinal.orchestrator.traces.trace import Trace, round_span
 from vicinal.reporting.layers import shown
 from vicinal.topologies.graph import Topology
 from vicinal.transport.codec import decode

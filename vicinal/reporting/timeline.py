@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.orchestrator.records.round_format import NONE, Fates, Round
+from vicinal.orchestrator.traces.round_format import NONE, Fates, Round
 from vicinal.reporting.layers import Shown, shown, vertex_layer
 from vicinal.topologies.graph import Label, Topology
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple, TextIO
 
-from vicinal.orchestrator.records.trace import Message, Trace
 from vicinal.orchestrator.replay.differences import shown
+from vicinal.orchestrator.traces.trace import Message, Trace
 from vicinal.plain import cell, plain
 
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from vicinal import faults
 from vicinal.errors import InputError, unknown
-from vicinal.orchestrator.records import folder, journal
+from vicinal.orchestrator.records import folder
 from vicinal.orchestrator.records.recipe import Recipe
-from vicinal.orchestrator.records.round_format import FATES, NONE, Fates, Round
 from vicinal.orchestrator.results.run import Change, Event, Run
+from vicinal.orchestrator.traces import journal
+from vicinal.orchestrator.traces.round_format import FATES, NONE, Fates, Round
 from vicinal.topologies.graph import Label, Topology
 from vicinal.transport.codec import decode
 

@@ -16,15 +16,15 @@ _NOTE_AT = 16
 MOST_NOTE_TEXT = 3000  # bytes
 
 
-class Markers:
+class StatusPages:
     def __init__(self, hosts: int) -> None:
         self._memory = memoryview(mmap.mmap(-1, hosts * _PAGE))
 
-    def of(self, host: int) -> "Marker":
-        return Marker(self._memory[host * _PAGE : (host + 1) * _PAGE])
+    def of(self, host: int) -> "StatusPage":
+        return StatusPage(self._memory[host * _PAGE : (host + 1) * _PAGE])
 
 
-class Marker:
+class StatusPage:
     def __init__(self, page: memoryview) -> None:
         self._page = page
         self.cells: Any = page[:_NOTE_AT].cast("q")  # the running vertex's position; note length

@@ -36,7 +36,7 @@ class Listener(Protocol):
     def on_death(self, host: int) -> None: ...
 
 
-class Barrier:
+class ControlLinks:
     def __init__(
         self, deployment: Deployment, listener: Listener, checkpoint: Callable[[], None]
     ) -> None:

@@ -1,0 +1,1 @@
+"""A trace: its file, its rounds, and queries on its messages."""
