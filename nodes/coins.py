@@ -3,13 +3,20 @@
 import zlib
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vicinal.draws import digest
 
 Size = int | tuple[int, ...] | None
+
+
+class CoinCount(NamedTuple):
+    slot: int
+    flips: int
+    passes: int
+    checksum: int
 
 
 class Coins:
@@ -48,8 +55,8 @@ class Coins:
         tally[2] += int(np.count_nonzero(verdicts))
         tally[3] += zlib.crc32(verdicts, round)  # equal counts alone could hide a disagreement
 
-    def take_counts(self) -> list[list[int]]:
-        counts, self._flipped = list(self._flipped.values()), {}
+    def take_counts(self) -> list[CoinCount]:
+        counts, self._flipped = list(map(CoinCount._make, self._flipped.values())), {}
         return counts
 
     @cached_property

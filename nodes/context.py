@@ -1,11 +1,58 @@
-"""Each vertex gets its own copy of its inputs, so that none can reach another through them."""
+"""What a host and its vertices share: the graph, the round, and what the vertices put out."""
 
 from copy import deepcopy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from vicinal.nodes.coins import Coins
+from vicinal.nodes.energy import Meter
+from vicinal.nodes.protocol import Emit, Setup
+from vicinal.transport.codec import encoder
+
 _IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes, range})
+
+
+@dataclass(slots=True)
+class Output:
+    """Vertices add to it, and only the host takes from it. Vertices go by position."""
+
+    # For the round's exchange.
+    outbox: list[bytes]  # a payload per slot; empty if there is no message
+    sleeping: list[int] = field(default_factory=list)
+    unicasting: list[int] = field(default_factory=list)  # sent with `to=`, which costs more energy
+    # For the next report.
+    events: list[Emit] = field(default_factory=list)
+    results: dict[int, bytes] = field(default_factory=dict)
+
+
+class Context:
+    """One host's state as its vertices see it."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.graph = graph = setup.graph
+        self.seed = setup.settings.seed
+        self.message_limit = setup.settings.message_limit
+        self.round = setup.round
+        self.inputs: dict[int, list[bytes]] = {}  # what `net.tell` handed each position
+        self.output = Output([b""] * len(graph.neighbors))
+        self.encode = encoder()
+        self.coins = Coins()
+        energy = setup.settings.energy
+        self.meter = Meter(energy, len(graph.vertices), graph.attrs) if energy else None
+        if self.meter and setup.spent is not None:
+            self.meter.spent[:] = setup.spent
+
+    def discard(self, positions: list[int]) -> None:
+        """Undo what these vertices did in this round, as the death of a process would."""
+        output, dead = self.output, set(positions)
+        output.sleeping = [position for position in output.sleeping if position not in dead]
+        output.unicasting = [position for position in output.unicasting if position not in dead]
+        for position in positions:
+            first, end = self.graph.offsets[position : position + 2].tolist()
+            output.outbox[first:end] = [b""] * (end - first)
+            self.coins.rewind(range(first, end))
 
 
 def own_copy(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """What the orchestrator and a host say to each other.
 
 The orchestrator sends commands, pickled; an empty frame is a plain `Release`. A host answers each
-command but `Gone` with one `REPORT`, which is an empty frame if there is nothing to tell. Between
-reports it may send asides. Hosts speak only the codec, so the orchestrator never unpickles.
+command but `Gone` with one `Report`, which is an empty frame if there is nothing to tell. A report
+that cannot wait for that is an aside. Hosts speak only the codec: the orchestrator never unpickles.
 
 Vertices go by their numbers in the whole graph. Values that programs made are already encoded.
 """
@@ -10,14 +10,16 @@ Vertices go by their numbers in the whole graph. Values that programs made are a
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.draws import Keys
 from vicinal.faults import Fault, Partition
+from vicinal.nodes.coins import CoinCount
 from vicinal.nodes.energy import Energy
+from vicinal.transport.codec import decode, encode
 from vicinal.transport.handshake import Address
 
 Numbers = NDArray[Any]
@@ -26,7 +28,6 @@ Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its ar
 Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
 
 MESSAGE_LIMIT = 64 << 20
-REPORT, OUTPUT, FAILURE, FATES, MEASURED = range(5)
 ALL_REAPED = b"all hosts are reaped"  # a supervisor's last word
 
 
@@ -67,6 +68,10 @@ class HostGraph:
     def positions(self, vertices: Any) -> list[int]:
         """The positions of those of `vertices` that live here."""
         return np.flatnonzero(np.isin(self.vertices, vertices)).tolist()
+
+    def own(self, by_vertex: dict[int, Any]) -> dict[int, Any]:
+        """The values of the vertices that live here, by position."""
+        return {at: by_vertex[self.vertices.item(at)] for at in self.positions(list(by_vertex))}
 
 
 @dataclass
@@ -121,11 +126,17 @@ class Connect:
     remote: set[int] = field(default_factory=set)  # those of them on other machines
 
 
+class Restart(NamedTuple):
+    restarts: int
+    store: bytes | None
+    late: list[Late]
+
+
 @dataclass
 class Start:
     """Run programs from their top to their first exchange: everyone's, or those restarted."""
 
-    restarts: dict[int, tuple[int, bytes | None, list[Late]]] | None = None  # count, store, mail
+    restarts: dict[int, Restart] | None = None
 
 
 @dataclass
@@ -166,21 +177,93 @@ class Stop:
 Command = Setup | Connect | Start | Release | Halt | Collect | Gone | Stop
 
 
+class Emit(NamedTuple):
+    vertex: int
+    round: int
+    payload: bytes
+
+
+class FateBatch(NamedTuple):
+    """Messages of one round that met one fate."""
+
+    senders: list[int]
+    receivers: list[int]
+    sent_round: int
+    fate: str
+    cause: str
+    payloads: list[bytes]  # each is empty unless the run is traced
+
+
+class SlotCounts(NamedTuple):
+    counter: str
+    cause: str
+    outgoing: bool  # whether it counts what left each slot, not what came to it
+    counts: Numbers
+
+
+class WireCount(NamedTuple):
+    fault: str
+    incident: str
+    times: int
+
+
+class Printed(NamedTuple):
+    vertex: int | None
+    stream: str
+    text: str
+
+
+class Raised(NamedTuple):
+    vertex: int | None
+    what: str
+    traceback: str
+    survivable: bool  # whether it may count as a crash
+
+
 class Report(TypedDict, total=False):
     address: Address
-    events: list[list[Any]]  # vertex, round, values
-    returned: list[Any]  # vertices, results
+    events: list[Emit]
+    returned: Numbers
+    results: list[bytes]  # of those that returned
+    printed: list[Printed]
+    raised: list[Raised]
     drained: list[int]
     broken: list[int]  # hosts whose link failed
     stores: dict[int, bytes]
-    late: list[list[Any]]  # the `Late` messages of halted vertices
-    traffic: list[int]  # messages and bytes of the round
-    fates: list[list[Any]]  # batches: senders, receivers, round sent, fate, cause, payloads
-    counts: list[list[Any]]  # counter, cause, whether for the opposite slot, count per slot
-    wire: list[list[Any]]  # fault, counter, count
+    late: list[Late]  # on their way to vertices that crashed
+    sent: int  # messages of the round
+    size: int  # their bytes
+    fates: list[FateBatch]
+    counts: list[SlotCounts]
+    wire: list[WireCount]
     in_flight: list[int]  # a slot for each delayed message
-    coins: list[list[int]]  # slot, flips, passes, checksum
+    coins: list[CoinCount]
     spent: Numbers
+    measured: dict[str, list[Any]]  # by coverage.py
+
+
+# The codec has no named tuples, so these travel as lists.
+_ROWS: dict[str, Any] = {
+    key: row
+    for key, kind in Report.__annotations__.items()
+    for row in get_args(kind)[:1]
+    if hasattr(row, "_fields")
+}
+
+
+def pack_report(report: Report, answers: bool) -> bytes:
+    """`answers` is False for an aside."""
+    items: Any = report.items()
+    return encode([answers, {k: list(map(list, v)) if k in _ROWS else v for k, v in items}])
+
+
+def unpack_report(payload: bytes) -> tuple[bool, Report]:
+    if not payload:
+        return True, {}
+    answers, report = decode(payload)
+    for key in report.keys() & _ROWS:
+        report[key] = list(map(_ROWS[key]._make, report[key]))
+    return answers, report
 
 
 @dataclass

@@ -1,16 +1,18 @@
 """`launch`: a network for trio code. Waiting happens in a thread, so other tasks keep running."""
 
 from collections.abc import Callable
+from functools import wraps
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import trio
 
 from vicinal.errors import Error
-from vicinal.orchestrator.network import Network
+from vicinal.orchestrator.network import Network, NetworkState
 from vicinal.orchestrator.results.run import Run
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 def launch(topology: Any, program: Any, **options: Any) -> "AsyncNetwork":
@@ -18,13 +20,25 @@ def launch(topology: Any, program: Any, **options: Any) -> "AsyncNetwork":
     return AsyncNetwork(Network(topology, program, **options))
 
 
-class AsyncNetwork:
+def _between_steps(
+    method: Callable[Concatenate[Network, P], T],
+) -> Callable[Concatenate["AsyncNetwork", P], T]:
+    @wraps(method)
+    def call(self: "AsyncNetwork", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        self._require_idle()
+        return method(self._network, *arguments, **keywords)
+
+    return call
+
+
+class AsyncNetwork(NetworkState):
     """A `Network` whose `step`, `finish` and `stop` are awaited; the rest is the same.
 
     Cancelling one of them takes the network down, since half a round cannot be undone.
     """
 
     def __init__(self, network: Network) -> None:
+        super().__init__(network.spec)
         self._network = network
         self._busy = False
         network.checkpoint = self._checkpoint
@@ -35,6 +49,7 @@ class AsyncNetwork:
         except RuntimeError:
             raise Error("launch needs trio; elsewhere use `with vicinal.Network(...)`") from None
         await self._in_thread(self._network.__enter__)
+        self._roster, self._collector = self._network._roster, self._network._collector
         return self
 
     async def __aexit__(
@@ -61,11 +76,10 @@ class AsyncNetwork:
     async def stop(self) -> Run:
         return await self._in_thread(self._network.stop)
 
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._network, name)
-        if callable(found):
-            self._require_idle()
-        return found
+    inject, heal = _between_steps(Network.inject), _between_steps(Network.heal)
+    crash, restart = _between_steps(Network.crash), _between_steps(Network.restart)
+    tell, tell_all = _between_steps(Network.tell), _between_steps(Network.tell_all)
+    pid = _between_steps(Network.pid)
 
     async def _in_thread(self, call: Callable[..., T], *arguments: Any) -> T:
         self._require_idle()

@@ -7,35 +7,79 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, RunFailed
-from vicinal.nodes.protocol import HostSettings, Record
 from vicinal.orchestrator import invariants
 from vicinal.orchestrator.deploy.choice import deploy
 from vicinal.orchestrator.deploy.host_graphs import Dealer
-from vicinal.orchestrator.options import Options
-from vicinal.orchestrator.programs import make_job
-from vicinal.orchestrator.results.run import Event, Run
+from vicinal.orchestrator.results.collector import Collector
+from vicinal.orchestrator.results.roster import Roster
+from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
 from vicinal.orchestrator.rounds.fleet import Failed, Fleet
 from vicinal.orchestrator.rounds.stepper import Stepper
-from vicinal.orchestrator.summary import summarize
+from vicinal.orchestrator.spec import Action, RunSpec
+from vicinal.orchestrator.traces.trace import Event
 from vicinal.topologies.graph import Label
-from vicinal.topologies.loading import load
 from vicinal.transport.codec import Unsendable, decode, encode
 
-
-class Action(NamedTuple):
-    """A call made between steps: the name of a `Network` method, and its arguments."""
-
-    round: int
-    verb: str
-    arguments: tuple[Any, ...]
+if TYPE_CHECKING:
+    from vicinal.orchestrator.records.recorder import Recorder
 
 
-class Network:
+class NetworkState:
+    """What can be read of a launched network, blocking or not."""
+
+    _roster: Roster
+    _collector: Collector
+
+    def __init__(self, spec: RunSpec) -> None:
+        self.spec, self.options, self.topology = spec, spec.options, spec.topology
+        self.seed = spec.options.seed
+
+    @property
+    def round(self) -> int:
+        return self._roster.round
+
+    @property
+    def events(self) -> list[Event]:
+        return self._collector.events
+
+    @property
+    def latest(self) -> dict[Label, dict[str, Any]]:
+        """Vertex → the last value that it emitted under each name."""
+        return self._collector.latest
+
+    @property
+    def output(self) -> dict[Label, str]:
+        """Vertex → the end of what it printed."""
+        return self._collector.output
+
+    @property
+    def crashed(self) -> list[Label]:
+        return [self.topology.labels[vertex] for vertex in sorted(self._roster.crashed)]
+
+    @property
+    def restarting(self) -> list[Label]:
+        """The crashed vertices that have a restart planned."""
+        return [self.topology.labels[vertex] for vertex in sorted(self._roster.planned_restarts)]
+
+    @property
+    def stores(self) -> dict[Label, dict[Any, Any]]:
+        """Each crashed vertex's `store`."""
+        roster, labels = self._roster, self.topology.labels
+        kept = roster.crashed.keys() & roster.stores.keys()
+        return {labels[vertex]: decode(roster.stores[vertex]) for vertex in sorted(kept)}
+
+    @property
+    def done(self) -> bool:
+        """Whether every vertex has returned, or crashed with no restart planned."""
+        return self._roster.done
+
+
+class Network(NetworkState):
     """The blocking twin of `launch`: `with Network(topology, program, **options) as net`.
 
     Whenever a method returns, every vertex is parked in exchange `round`, or is done.
@@ -43,14 +87,10 @@ class Network:
 
     def __init__(self, topology: Any, program: Any, **options: Any) -> None:
         self._started = time.perf_counter()
-        self.options = given = Options.checked(options)
-        self.seed = given.seed
-        self.topology = load(topology, given.radius, given.radio)
-        self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)
-        self.faults = faults.parse_plan(given.faults, given.radio)
+        super().__init__(RunSpec(topology, program, options))
         self.actions: list[Action] = []
         self.checkpoint: Callable[[], None] = lambda: None  # called while waiting; may raise
-        self._recorder: Any = None
+        self._recorder: Recorder | None = None
         self._cleanup = ExitStack()
         self._run: Run | None = None
         self.running = False
@@ -62,7 +102,7 @@ class Network:
         with ExitStack() as self._cleanup:
             self._prepare()
             self.running = True
-            with self._failing_whole():
+            with self._aborting_on_error():
                 self._stepper.launch()
                 self._seconds["launch_s"] = time.perf_counter() - self._started
                 self._settle()
@@ -81,50 +121,9 @@ class Network:
             self._abort(error, orderly=isinstance(error, Exception))
 
     @property
-    def round(self) -> int:
-        return self._fleet.round
-
-    @property
-    def events(self) -> list[Event]:
-        return self._fleet.collector.events
-
-    @property
-    def latest(self) -> dict[Label, dict[str, Any]]:
-        """Vertex → the last value that it emitted under each name."""
-        return self._fleet.collector.latest
-
-    @property
-    def output(self) -> dict[Label, str]:
-        """Vertex → the end of what it printed."""
-        return self._fleet.collector.output
-
-    @property
-    def crashed(self) -> list[Label]:
-        return [self.topology.labels[vertex] for vertex in sorted(self._fleet.roster.crashed)]
-
-    @property
-    def restarting(self) -> list[Label]:
-        """The crashed vertices that have a restart planned."""
-        return [
-            self.topology.labels[vertex] for vertex in sorted(self._fleet.roster.planned_restarts)
-        ]
-
-    @property
-    def stores(self) -> dict[Label, dict[Any, Any]]:
-        """Each crashed vertex's `store`."""
-        roster, labels = self._fleet.roster, self.topology.labels
-        kept = roster.crashed.keys() & roster.stores.keys()
-        return {labels[vertex]: decode(roster.stores[vertex]) for vertex in sorted(kept)}
-
-    @property
-    def done(self) -> bool:
-        """Whether every vertex has returned, or crashed with no restart planned."""
-        return self._fleet.roster.done
-
-    @property
     def faults_seen(self) -> bool:
         """Whether any fault that programs can see was planned, or has happened."""
-        return self._plan.any_seen or bool(self._fleet.roster.changes)
+        return self._plan.any_seen or bool(self._roster.changes)
 
     def pid(self, vertex: Label) -> int:
         """The process that hosts the vertex."""
@@ -138,24 +137,24 @@ class Network:
         if not hasattr(rounds, "__index__") or rounds < 0:
             raise InputError(f"step takes a number of rounds, got {rounds!r}")
         self._require_open()
-        everyone, results = self.topology.n, self._fleet.roster.results
+        everyone, results = self.topology.n, self._roster.results
         self._advance(self.round + operator.index(rounds), lambda: len(results) == everyone)
 
     def finish(self) -> Run:
         """Run to the end, and take the network down."""
         if self._run is None:
             self._require_open()
-            self._advance(math.inf, lambda: self._fleet.roster.done)
+            self._advance(math.inf, lambda: self._roster.done)
         return self.stop()
 
     def stop(self) -> Run:
         """End the run in the parked round, and take the network down."""
         if self._run is not None:
             return self._run
-        with self._failing_whole():
+        with self._aborting_on_error():
             self._fleet.collect()
-            self._fleet.dismiss()
-            coins = self._fleet.collector.coins
+            self._fleet.stop()
+            coins = self._collector.coins
             if not self.faults_seen and (dispute := coins.disagreement()):
                 raise NodeFailed(dispute[1], vertex=dispute[0], round=self.round)
         self._run = self._close(None)
@@ -177,8 +176,8 @@ class Network:
 
     def crash(self, vertex: Label) -> None:
         number = self._number(vertex, "crash")
-        if not self._fleet.roster.is_running(number):
-            state = "has returned" if number in self._fleet.roster.results else "is down already"
+        if not self._roster.is_running(number):
+            state = "has returned" if number in self._roster.results else "is down already"
             raise InputError(f"crash: vertex {vertex!r} {state}")
         with self._acting("crash", vertex):
             self._stepper.crash([number], "crash")
@@ -187,7 +186,7 @@ class Network:
         """Run a crashed vertex's program from its top, with its `store`."""
         number = self._number(vertex, "restart")
         self._notice_deaths()
-        cause = self._fleet.roster.crashed.get(number)
+        cause = self._roster.crashed.get(number)
         if cause in (None, "battery"):
             state = "has an empty battery" if cause else "has not crashed"
             raise InputError(f"restart: vertex {vertex!r} {state}")
@@ -213,62 +212,56 @@ class Network:
             self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
 
     def _prepare(self) -> None:
-        options, topology = self.options, self.topology
-        record: Record = "all" if options.trace else "lost" if options.out else "none"
-        if record != "none":
+        spec, options = self.spec, self.options
+        if spec.record != "none":
             from vicinal.orchestrator.records.recorder import Recorder
 
-            self._recorder = self._cleanup.enter_context(Recorder(self))
+            self._recorder = self._cleanup.enter_context(Recorder(spec, self.actions))
         hosts = self._hosts = self._cleanup.enter_context(ExitStack())
-        self.placement, self._deployment = deploy(
-            topology, self.job, options, self.checkpoint, hosts
+        placement, self._deployment = deploy(
+            spec.topology, spec.job, options, self.checkpoint, hosts
         )
-        dealer = Dealer(self.placement, options, self.assigned)
-        settings = HostSettings(
-            seed=self.seed,
-            secret=secrets.token_bytes(32),
-            links=self.placement.links,
-            message_limit=options.max_message_bytes,
-            record=record,
-            energy=options.energy,
-            checkpoint=options.on_failure == "continue",
-        )
+        self.placement, dealer = placement, Dealer(placement, options, spec.assigned)
+        roster = self._roster = Roster(spec.topology)
+        collector = self._collector = Collector(placement, roster)
         self._fleet = Fleet(
-            self.placement,
+            placement,
             dealer,
             self._deployment,
-            settings,
+            spec.host_settings(secrets.token_bytes(32), placement.links),
+            roster,
+            collector,
             options.round_timeout,
             self.checkpoint,
         )
         hosts.callback(self._fleet.close)
-        self._plan = FaultPlan(topology, dealer.keys, self.seed, not self.placement.in_process)
-        self._stepper = Stepper(self._fleet, self.placement, self._plan, record)
-        for fault in self.faults:
+        self._plan = FaultPlan(spec.topology, dealer.keys, self.seed, not placement.in_process)
+        self._stepper = Stepper(self._fleet, roster, collector, placement, self._plan, spec.record)
+        for fault in spec.faults:
             self._add(fault)
         if self._recorder:
-            self._recorder.begin(self._fleet.collector, self._fleet.roster)
+            self._recorder.begin(collector, roster)
 
     def _add(self, fault: str | faults.Fault) -> Handle:
         handle = self._plan.add(fault, self.round)
-        self._fleet.collector.counters.count(handle.name, "", 0)
+        self._collector.counters.count(handle.name, "", 0)
         return handle
 
     def _advance(self, until: float, over: Callable[[], bool]) -> None:
-        options, fleet = self.options, self._fleet
+        options, roster = self.options, self._roster
         until = min(until, math.inf if options.rounds is None else options.rounds)
         self._notice_deaths()
         started = time.perf_counter()
-        with self._failing_whole():
+        with self._aborting_on_error():
             try:
-                while fleet.round < until and not over():
+                while roster.round < until and not over():
                     self.checkpoint()
-                    self._stepper.release(hold=fleet.round + 1 == until)
+                    self._stepper.release(hold=roster.round + 1 == until)
                     if self._recorder:
-                        self._recorder.round_done(fleet.round - 1)
+                        self._recorder.round_done(roster.round - 1)
                     self._settle()
                     if options.progress:
-                        options.progress(fleet.round)
+                        options.progress(roster.round)
             finally:
                 self._seconds["run_s"] += time.perf_counter() - started
 
@@ -278,7 +271,7 @@ class Network:
             invariants.check(self.options.invariants, self.latest, self.round, self.seed)
 
     def _notice_deaths(self) -> None:
-        with self._failing_whole():
+        with self._aborting_on_error():
             self._fleet.notice_deaths()
 
     def _number(self, vertex: Label, verb: str) -> int:
@@ -292,11 +285,11 @@ class Network:
     @contextmanager
     def _acting(self, verb: str, *arguments: Any) -> Iterator[None]:
         self.actions.append(Action(self.round, verb, arguments))
-        with self._failing_whole():
+        with self._aborting_on_error():
             yield
 
     @contextmanager
-    def _failing_whole(self) -> Iterator[None]:
+    def _aborting_on_error(self) -> Iterator[None]:
         """Hosts that were interrupted are between barriers, so any error ends the network."""
         self._require_open()
         try:
@@ -312,8 +305,8 @@ class Network:
     def _abort(self, error: BaseException, orderly: bool = False) -> None:
         try:
             if orderly:
-                self._fleet.salvage()
-                self._fleet.dismiss()
+                self._fleet.collect_after_failure()
+                self._fleet.stop()
         finally:
             partial = self._close(error)
         if isinstance(error, RunFailed) and error.partial is None:
@@ -323,7 +316,7 @@ class Network:
         self.running = False
         with self._cleanup:
             self._hosts.close()
-            outcome = summarize(self._fleet, self.placement, self.options, self._seconds)
+            outcome = self._collector.outcome(self.options, self._seconds)
             if self._recorder:
                 self._recorder.end(outcome, error)
         return outcome

@@ -19,11 +19,11 @@ from .orchestrator.async_network import launch as launch
 from .orchestrator.experiments.sweep import sweep as sweep
 from .orchestrator.network import Network as Network
 from .orchestrator.records.outcome import load_run as load_run
+from .orchestrator.records.outcome import read_trace as read_trace
 from .orchestrator.replay.replay import replay as replay
 from .orchestrator.results.run import Run as Run
 from .orchestrator.sampling.mixing import mixing as mixing
 from .orchestrator.sampling.result import Samples as Samples
 from .orchestrator.sampling.sample import sample as sample
-from .orchestrator.traces.trace import read_trace as read_trace
 from .reporting.page import report as report
 from .topologies.loading import topology as topology

@@ -1,7 +1,8 @@
 """The errors that Vicinal raises. Every layer may import this module."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -54,3 +55,16 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""
     return InputError(f"unknown {what} {name!r}; {hint}known: {', '.join(choices) or 'none'}")
+
+
+@contextmanager
+def reading(file: object) -> Iterator[None]:
+    """Whatever is wrong with what is read inside becomes an `InputError` that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    except KeyError as error:
+        raise InputError(f"{file} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
+        raise InputError(f"{file} is damaged: {error}") from None

@@ -1,8 +1,14 @@
 """The wording that notes and errors share."""
 
+import reprlib
 from typing import Any
 
 _MOST_NAMED = 8
+
+_repr = reprlib.Repr()
+_repr.maxstring = _repr.maxother = _repr.maxlong = 80
+_repr.maxdict = _repr.maxlist = _repr.maxtuple = _repr.maxset = 12
+shown = _repr.repr
 
 
 def counted(count: int, noun: str) -> str:

@@ -18,7 +18,7 @@ _CHUNK = 1 << 16
 _KEPT_LINES, _KEPT_WIDTH = 30, 500
 
 
-class Printed:
+class OutputPipe:
     """One of the child's output pipes, passed on line by line as if its vertex had printed it."""
 
     def __init__(self, pipe: IO[bytes] | None, stream: str) -> None:
@@ -75,8 +75,8 @@ class Child:
         except BaseException:
             self._guard.communicate()
             raise
-        self.stdout = Printed(self._process.stdout, "stdout")
-        self.stderr = Printed(self._process.stderr, "stderr")
+        self.stdout = OutputPipe(self._process.stdout, "stdout")
+        self.stderr = OutputPipe(self._process.stderr, "stderr")
 
     @property
     def exit(self) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import trio
 
-from vicinal.nodes.external.child import Child, Printed
+from vicinal.nodes.external.child import Child, OutputPipe
 from vicinal.nodes.external.listener import Listener
 from vicinal.transport.codec import Undecodable, decode, encode
 from vicinal.transport.frames import HEADER, frame, frame_end
@@ -112,7 +112,7 @@ class ExternalLink:
             raise Broken(f"began a frame of {size:,} bytes; the limit is {LARGEST_FRAME:,}")
         return len(data) >= HEADER + size
 
-    def _relay(self, printed: Printed) -> None:
+    def _relay(self, printed: OutputPipe) -> None:
         if not printed.relay():
             self._selector.unregister(printed.pipe)
 

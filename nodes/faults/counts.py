@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.nodes.protocol import Numbers, Report
+from vicinal.nodes.protocol import Numbers, Report, SlotCounts, WireCount
 
 _FOLD_AT = 1 << 14
 
@@ -37,8 +37,8 @@ class Counts:
     def take(self) -> Report:
         """The counts since the last call."""
         self._fold()
-        counts = [[*key, _narrowed(column)] for key, column in self._counts.items()]
-        wire = [[*key, count] for key, count in self.wire.items()]
+        counts = [SlotCounts(*key, _narrowed(column)) for key, column in self._counts.items()]
+        wire = [WireCount(*key, count) for key, count in self.wire.items()]
         self._counts = {}
         self.wire.clear()
         return {"counts": counts, "wire": wire}

@@ -7,15 +7,15 @@ A message to a crashed vertex is counted by the sender's host, as the receiver's
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from vicinal import faults
+from vicinal.nodes.context import Output
 from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.rules import HostRule, Mask
 from vicinal.nodes.inbox import Mail
-from vicinal.nodes.protocol import HostGraph, Late, Numbers, Record
+from vicinal.nodes.protocol import FateBatch, HostGraph, HostSettings, Late, Numbers, Report
 from vicinal.transport.codec import decode, encode
 
 # The order in which faults act on a message.
@@ -23,7 +23,7 @@ _LOSSES = (faults.Sleep, faults.Partition, faults.Radio, faults.Drop)
 
 
 class TamperFailed(Exception):
-    """A `Tamper` function raised. Its arguments: the fault's name, and the slot."""
+    """A `Tamper` function raised. Its arguments: the fault's name, and the receiver."""
 
 
 def sizes_of(payloads: Sequence[bytes]) -> Numbers:
@@ -31,35 +31,45 @@ def sizes_of(payloads: Sequence[bytes]) -> Numbers:
 
 
 class Judge:
-    def __init__(self, graph: HostGraph, counts: Counts, record: Record) -> None:
-        self.rules: list[HostRule] = []
-        self.busy = False  # whether `has_work` is worth asking
-        self.returned = np.zeros(len(graph.vertices), bool)
+    """Turns the payloads that came to one host's slots into its mail, under the run's faults."""
+
+    def __init__(self, graph: HostGraph, settings: HostSettings, counts: Counts) -> None:
         self.late: defaultdict[int, list[Late]] = defaultdict(list)  # by the round it is due
-        self.fates: list[list[Any]] = []
-        self.traffic = [0, 0]  # the round's messages and bytes
         self.heard = np.zeros(0)  # the round's bytes delivered, per slot
         self._graph = graph
         self._counts = counts
-        self._record = record
+        self._record = settings.record
+        self._rules: list[HostRule] = []
+        self._returned = np.zeros(len(graph.vertices), bool)
+        # Whether every round has to be judged message by message.
+        self._always = settings.record == "all" or settings.energy is not None
+        self._fates: list[FateBatch] = []
+        self._sent = self._size = 0
         self._to_crashed: dict[str, Mask] = {}
         self._void = np.zeros(len(graph.neighbors), bool)  # slots with a crashed end
+        self._any_void = False
         self._round = 0
         self._payloads: list[bytes] = []
+
+    def set_rules(self, rules: list[HostRule]) -> None:
+        self._rules = rules
+
+    def set_returned(self, positions: list[int]) -> None:
+        self._returned[positions] = self._always = True
 
     def set_down(self, down: dict[str, Numbers]) -> None:
         graph = self._graph
         masks = {cause: np.isin(graph.neighbors, vertices) for cause, vertices in down.items()}
         self._to_crashed = {cause: mask for cause, mask in masks.items() if mask.any()}
-        self.busy = True
         self._void[:] = False
         for cause, vertices in down.items():
             self._void |= masks[cause] | np.isin(graph.vertices, vertices)[graph.owners]
+        self._any_void = bool(self._void.any())
 
-    def has_work(self, round: int) -> bool:
-        acting = any(rule.active(round) for rule in self.rules)
-        self.busy = bool(self._to_crashed or self.late or self.rules)
-        return bool(self._to_crashed or self.late or acting)
+    def take_fates(self) -> Report:
+        """What a recording needs of the last round."""
+        fates, self._fates = self._fates, []
+        return {"fates": fates, "sent": self._sent, "size": self._size}
 
     def asleep(self, round: int, sleeping: list[int]) -> Mask:
         """The vertices whose radio is off, by choice or by a fault."""
@@ -78,20 +88,24 @@ class Judge:
         return [message for message in waiting if leaving[message.slot]]
 
     def expect(self, messages: list[Late]) -> None:
-        self.busy = True
         for message in messages:
             self.late[message.due].append(message)
 
-    def decide(
-        self, round: int, outbox: list[bytes], incoming: Sequence[bytes], sleeping: list[int]
-    ) -> Mail:
-        self._round, self._payloads, self.traffic = round, list(incoming), [0, 0]
-        self._lose_to_crashed(outbox)
+    def decide(self, round: int, output: Output, incoming: Sequence[bytes]) -> Mail:
+        acting = self._rules and any(rule.active(round) for rule in self._rules)
+        if not (acting or self._always or self._any_void or self.late or output.sleeping):
+            self._size = self._counts.all_delivered(incoming)
+            if self._record != "none":
+                self._sent = len(incoming) - incoming.count(b"")
+            return Mail(round, incoming, self._size, {})
+
+        self._round, self._payloads, self._sent, self._size = round, list(incoming), 0, 0
+        self._lose_to_crashed(output.outbox)
         sizes = sizes_of(incoming) * ~self._void
         self._count_sent(sizes)
         alive = sizes > 0
 
-        deaf = self._deaf(sleeping)
+        deaf = self._deaf(output.sleeping)
         for cause, mask in deaf.items():
             self._drop(alive, mask, cause)
         for kind in _LOSSES:
@@ -112,13 +126,13 @@ class Judge:
         return Mail(round, payloads, int(self.heard.sum()), self._arrivals(deaf))
 
     def _acting(self, kind: type[faults.Fault], round: int) -> list[HostRule]:
-        return [rule for rule in self.rules if type(rule.fault) is kind and rule.active(round)]
+        return [rule for rule in self._rules if type(rule.fault) is kind and rule.active(round)]
 
     def _count_sent(self, sizes: Numbers, outgoing: bool = False) -> None:
         self._counts.add("sent", sizes > 0, outgoing=outgoing)
         self._counts.add("bytes", sizes, outgoing=outgoing)
-        self.traffic[0] += int(np.count_nonzero(sizes))
-        self.traffic[1] += int(sizes.sum())
+        self._sent += int(np.count_nonzero(sizes))
+        self._size += int(sizes.sum())
 
     def _lose_to_crashed(self, outbox: list[bytes]) -> None:
         for cause, mask in self._to_crashed.items():
@@ -132,7 +146,7 @@ class Judge:
     def _deaf(self, sleeping: list[int]) -> dict[str, Mask]:
         """The slots whose vertex is not listening, by cause."""
         owners = self._graph.owners
-        deaf = {"returned": self.returned[owners]} if self.returned.any() else {}
+        deaf = {"returned": self._returned[owners]} if self._returned.any() else {}
         if sleeping:
             deaf["asleep"] = np.isin(owners, sleeping)
         return deaf
@@ -156,7 +170,7 @@ class Judge:
                 elif (payload := encode(message)) != payloads[slot]:
                     changed[slot], replacements[slot] = True, payload
             except Exception as error:
-                raise TamperFailed(rule.name, slot) from error
+                raise TamperFailed(rule.name, graph.vertices.item(graph.owners[slot])) from error
         self._drop(alive, dropped, rule.name)
         self._counts.add("tampered", changed, rule.name)
         self._note(changed, "tampered", rule.name)
@@ -223,6 +237,7 @@ class Judge:
         outgoing: bool = False,
     ) -> None:
         graph = self._graph
-        ends = [graph.neighbors[slots].tolist(), graph.vertices[graph.owners[slots]].tolist()]
+        others, own = graph.neighbors[slots].tolist(), graph.vertices[graph.owners[slots]].tolist()
+        senders, receivers = (own, others) if outgoing else (others, own)
         kept = payloads if self._record == "all" else [b""] * len(slots)
-        self.fates.append([*ends[:: -1 if outgoing else 1], sent_round, fate, cause, kept])
+        self._fates.append(FateBatch(senders, receivers, sent_round, fate, cause, kept))

@@ -24,7 +24,7 @@ class Wire:
         routes: Routes,
         mesh: Mesh,
         counts: Counts,
-        reconnect: Callable[[list[Link]], None],
+        reconnect: Callable[[list[Link], int], None],
     ) -> None:
         self.rules: list[HostRule] = []
         self._routes = routes
@@ -73,7 +73,7 @@ class Wire:
         for position in struck:
             links[position].lose(frames[position])
         if struck:
-            self._reconnect([links[position] for position in struck])
+            self._reconnect([links[position] for position in struck], round)
 
     def _links_of(self, slots: Mask) -> list[int]:
         positions = np.unique(self._routes.link_of_slots()[slots]).tolist()

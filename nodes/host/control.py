@@ -2,29 +2,40 @@
 
 import pickle
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
 
-from vicinal.nodes.protocol import REPORT, Command, Gone, Release, Report
+from vicinal.nodes.host.tracebacks import explain
+from vicinal.nodes.protocol import Command, Gone, Raised, Release, Report, pack_report
 from vicinal.transport.channel import Channel
-from vicinal.transport.codec import encode
 
 PLAIN_RELEASE = Release()
 
 
 class Control:
     def __init__(self, channel: Channel) -> None:
+        self.due = False
         self.gone: set[int] = set()
         self.on_gone: Callable[[int], None] = lambda host: None
         self.fileno = channel.fileno
         self._channel = channel
 
     def report(self, report: Report) -> Command:
-        """Gives the next command."""
-        payload = self._channel.ask(encode([REPORT, report]) if report else b"")
+        """Answer the last command, and wait for the next."""
+        if self.due:
+            self.flush()
+        payload = self._channel.ask(pack_report(report, answers=True) if report else b"")
         return self._command(payload) if payload else PLAIN_RELEASE
 
-    def aside(self, kind: int, *body: Any) -> None:
-        self._channel.send(encode([kind, list(body)]))
+    def aside(self, report: Report) -> None:
+        with suppress(EOFError):  # the next report finds that out too
+            self._channel.send(pack_report(report, answers=False))
+
+    def fail(self, vertex: int | None, error: BaseException, where: str = "") -> None:
+        what, traceback = explain(error)
+        self.aside({"raised": [Raised(vertex, where + what, traceback, survivable=not where)]})
+
+    def flush(self) -> None:
+        """What must precede a report if `due` is set. Only a worker process has any."""
 
     def first_command(self) -> Command:
         return self._command(self._channel.receive())

@@ -1,201 +1,263 @@
-"""A host carries out the orchestrator's commands for its vertices: one of them, or a million."""
+"""`Host`: takes its vertices, one or a million, through each round that is released."""
 
 import ssl
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
+from typing import Any, Protocol
 
-import trio
+import numpy as np
 
 from vicinal.nodes import protocol
-from vicinal.nodes.faults.judge import TamperFailed
+from vicinal.nodes.context import Context
+from vicinal.nodes.faults.counts import Counts
+from vicinal.nodes.faults.judge import Judge, TamperFailed, sizes_of
+from vicinal.nodes.faults.rules import HostRule
 from vicinal.nodes.host.control import PLAIN_RELEASE, Control
-from vicinal.nodes.host.links import Rounds
-from vicinal.nodes.host.status_page import StatusPage
-from vicinal.nodes.host.tasks import Crew
-from vicinal.nodes.host.tracebacks import explain
-from vicinal.nodes.node import Node
-from vicinal.nodes.protocol import FAILURE, Job, Release, Report, Setup
+from vicinal.nodes.host.links import TcpLinks
+from vicinal.nodes.inbox import Mail
+from vicinal.nodes.protocol import Command, Connect, Release, Report, Restart, Setup
 from vicinal.transport.codec import Unsendable
 from vicinal.transport.handshake import Credentials
 from vicinal.transport.switchboard import Switchboard
 
+Store = dict[Any, Any]
 
-@dataclass
-class Site:
-    """Where a host runs. A process of its own replaces the functions; a thread does not."""
 
-    marker: StatusPage
-    interface: str = "127.0.0.1"
-    tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None
-    due: bool = False  # whether `before_report` has anything to do
-    before_report: Callable[[], None] = lambda: None
-    after_start: Callable[[], None] = lambda: None
-    before_death: Callable[[], None] = lambda: None
-    leave: Callable[[], None] = lambda: None  # called before crashed vertices would be unwound
+class Vertices(Protocol):
+    """The host's one border with its vertices, which go by position and write to its `Context`."""
+
+    @property
+    def live(self) -> Collection[int]:
+        """Those that have neither returned nor crashed."""
+
+    def run(self, host: "Host") -> None:
+        """Call `host.round` whenever no vertex can run, until it gives False."""
+
+    def start(self, restarts: Mapping[int, Restart] | None) -> None:
+        """Run programs from their top: these, or everyone's."""
+
+    def resume(self, mail: Mail) -> None:
+        """Give each live vertex its inbox."""
+
+    def halt(self, positions: list[int]) -> None:
+        """Nothing more of these programs runs."""
+
+    def store(self, position: int) -> Store: ...
+
+
+class Links(Protocol):
+    """The way to the neighbours: TCP connections, or a trace."""
+
+    broken: set[int]  # the hosts whose link has failed
+
+    def connect(self, command: Connect, round: int) -> None: ...
+
+    def set_rules(self, rules: list[HostRule]) -> None: ...
+
+    def send(self, outbox: list[bytes], hold: bool) -> None:
+        """With `hold`, the frames leave only in `receive`."""
+
+    def receive(self, round: int) -> Sequence[bytes]:
+        """A payload per slot."""
+
+
+class Orchestrator(Protocol):
+    """Who commands the host: the launcher, or a trace."""
+
+    def report(self, report: Report) -> Command: ...
+
+    def aside(self, report: Report) -> None: ...
+
+    def fail(self, vertex: int | None, error: BaseException, where: str = "") -> None:
+        """`where` is empty if it was the vertex's program that raised."""
+
+
+def serve(
+    vertices: Vertices,
+    control: Control,
+    interface: str = "127.0.0.1",
+    tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None,
+) -> None:
+    """Be a host on real sockets until the run is over."""
+    try:
+        setup = control.first_command()
+    except EOFError:
+        return
+    assert isinstance(setup, Setup)
+    counts = Counts(len(setup.graph.neighbors))
+    with (
+        closing(Switchboard(interface, Credentials(setup.settings.secret, tls))) as switchboard,
+        closing(TcpLinks(setup, control, switchboard, counts)) as links,
+    ):
+        control.aside({"address": switchboard.address})
+        vertices.run(Host(setup, vertices, control, links, counts))
 
 
 class Host:
-    crew: Crew
+    """Stands between some vertices, their links and the orchestrator."""
 
-    def __init__(self, job: Job, control: Control, site: Site) -> None:
-        self._job = job
-        self._control = control
-        self._site = site
+    def __init__(
+        self, setup: Setup, vertices: Vertices, control: Orchestrator, links: Links, counts: Counts
+    ) -> None:
+        self.context = Context(setup)
+        self.judge = Judge(setup.graph, setup.settings, counts)
+        self._vertices, self._control, self._links, self._counts = vertices, control, links, counts
+        self._checkpoint = setup.settings.checkpoint
+        self._recorded = setup.settings.record != "none"
+        self._rules: dict[tuple[str, int], HostRule] = {}
+        self._failed: dict[int, Store] = {}
         self._report: Report = {}
         self._hold = True
-        self._failed: list[Node] = []
 
-    async def serve(self) -> None:
-        try:
-            setup = self._control.first_command()
-        except EOFError:
-            return
-        assert isinstance(setup, Setup)
-        self._checkpoint = setup.settings.checkpoint
-        site = self._site
-        with ExitStack() as sockets:
-            switchboard = Switchboard(site.interface, Credentials(setup.settings.secret, site.tls))
-            sockets.callback(switchboard.close)
-            async with trio.open_nursery() as nursery:
-                crew = Crew(self._job, setup, site.marker, nursery, self._turn, self.fail)
-                self.crew = crew
-                self._rounds = Rounds(crew, setup.settings, self._control, switchboard)
-                sockets.callback(self._rounds.mesh.close)
-                self._control.on_gone = self._rounds.mesh.disconnect
-                self._report["address"] = switchboard.address
-                self._turn()
-                await crew.unwound.wait()
-                site.leave()
-                crew.unwind(crew.halted)
+    def round(self) -> bool:
+        """With every vertex parked: one round, or another command. False once the run is over.
 
-    def fail(self, node: Node, error: BaseException) -> None:
-        """Tell of it at once: another vertex may keep this host from ever reporting."""
-        self._failed.append(node)
-        self._tell_failure(node.index, error)
-
-    def _tell_failure(self, vertex: int | None, error: BaseException, where: str = "") -> None:
-        summary, traceback = explain(error)
-        try:
-            self._site.before_report()
-            self._control.aside(FAILURE, vertex, where + summary, traceback, not where)
-        except EOFError:
-            pass  # the next report finds that out too
-
-    def _turn(self) -> None:
-        """With every vertex parked: report and obey, until some vertex has to run.
-
-        A process per vertex comes here with cold caches, so a plain round calls little.
+        A process per vertex comes here with cold caches, so a plain round makes few calls.
         """
-        crew, rounds = self.crew, self._rounds
+        context, links, output = self.context, self._links, self.context.output
         try:
-            while not crew.running:
-                if not self._hold:
-                    rounds.send_early()
-                if (
-                    crew.events
-                    or crew.results
-                    or self._failed
-                    or self._checkpoint
-                    or self._site.due
-                ):
-                    self._write_report()
-                report, self._report = self._report, {}
-                command = self._control.report(report)
-                if type(command) is not Release:
-                    self._obey(command)
-                    continue
-                self._hold = command.hold
-                if command is not PLAIN_RELEASE or crew.inputs:
-                    self._take_news(command)
-                crew.begin_round(rounds.deliver(self._report))
-            return
+            # Send before the barrier, so that the frames are there when it opens.
+            links.send(output.outbox, self._hold)
+
+            # Report, and wait at the barrier.
+            if output.events or output.results or links.broken or self._failed or self._checkpoint:
+                self._write_report()
+            report, self._report = self._report, {}
+            command = self._control.report(report)
+            if type(command) is not Release:
+                return self._obey(command)
+            self._hold = command.hold
+            if command is not PLAIN_RELEASE or context.inputs:
+                self._apply(command)
+
+            # Receive, and decide each message's fate.
+            mail = self.judge.decide(context.round, output, links.receive(context.round))
+            if self._recorded:
+                self._record_fates()
+            if context.meter:
+                self._charge_batteries()
+
+            # Hand the mail over.
+            context.round += 1
+            output.outbox = [b""] * len(output.outbox)
+            output.sleeping, output.unicasting = [], []
+            self._vertices.resume(mail)
+            return True
         except EOFError:
             pass
         except TamperFailed as failure:
-            name, slot = failure.args
-            receiver = crew.graph.vertices.item(crew.graph.owners[slot])
-            where = f"on a message that it was sent in round {crew.round}, the fault {name} "
-            self._tell_failure(receiver, failure.__cause__ or failure, where)
+            name, receiver = failure.args
+            where = f"on a message that it was sent in round {context.round}, the fault {name} "
+            self._control.fail(receiver, failure.__cause__ or failure, where)
         except BaseException as error:
-            self._tell_failure(None, error, "its host ")
-        crew.unwind(crew.live.values())
+            self._control.fail(None, error, "its host ")
+        return False
+
+    def fail(self, position: int, error: BaseException) -> None:
+        """Tell of it at once: another vertex may keep this host from ever reporting."""
+        self._failed[position] = self._vertices.store(position)
+        self._control.fail(self.context.graph.vertices.item(position), error)
 
     def _write_report(self) -> None:
-        crew, report = self.crew, self._report
-        self._site.before_report()
-        if crew.events:
-            report["events"], crew.events = crew.events, []
-        if crew.results:
-            positions = list(crew.results)
-            self._rounds.judge.returned[positions] = True
-            report["returned"] = [crew.graph.vertices[positions], list(crew.results.values())]
-            crew.results = {}
+        output, report = self.context.output, self._report
+        if output.events:
+            report["events"], output.events = output.events, []
+        if output.results:
+            positions = list(output.results)
+            self.judge.set_returned(positions)
+            report["returned"] = self.context.graph.vertices[positions]
+            report["results"], output.results = list(output.results.values()), {}
+        if self._links.broken:
+            report["broken"] = list(self._links.broken)
+            self._links.broken.clear()
         if self._failed:
-            crew.forget(self._failed)
-            self._keep_remains(self._failed)
-            self._failed = []
+            self._report_crashed(self._failed, strict=False)
+            self._failed = {}
         if self._checkpoint:
-            self._keep_stores(list(crew.live.values()), strict=False)
-            self._collect()
+            vertices = self._vertices
+            self._report_stores({at: vertices.store(at) for at in vertices.live}, strict=False)
+            self._report_counts()
 
-    def _take_news(self, release: Release) -> None:
-        crew, rounds = self.crew, self._rounds
+    def _apply(self, release: Release) -> None:
+        context, graph = self.context, self.context.graph
         if release.rules is not None:
-            rounds.set_rules(release.rules)
+            keyed = {(rule.name, rule.since): rule for rule in release.rules}
+            # Rules that stay keep their state.
+            self._rules = {k: self._rules.get(k) or HostRule(r, graph) for k, r in keyed.items()}
+            self.judge.set_rules([rule for rule in self._rules.values() if rule.fault.seen])
+            self._links.set_rules([rule for rule in self._rules.values() if not rule.fault.seen])
         if release.down is not None:
-            rounds.judge.set_down(release.down)
-        if crew.inputs or release.inputs or release.broadcast:
-            crew.inputs = dict.fromkeys(crew.live if release.broadcast else (), release.broadcast)
-            for position in crew.graph.positions(list(release.inputs)):
-                crew.inputs[position] = release.inputs[crew.graph.vertices.item(position)]
+            self.judge.set_down(release.down)
+        if context.inputs or release.inputs or release.broadcast:
+            told = self._vertices.live if release.broadcast else ()
+            context.inputs = dict.fromkeys(told, release.broadcast) | graph.own(release.inputs)
 
-    def _obey(self, command: protocol.Command) -> None:
-        crew, graph = self.crew, self.crew.graph
+    def _obey(self, command: Command) -> bool:
+        context, vertices = self.context, self._vertices
         match command:
             case protocol.Connect():
-                self._rounds.connect(command)
+                self._links.connect(command, context.round)
             case protocol.Start(restarts=None):
-                crew.start(range(len(graph.vertices)))
-                self._site.after_start()
-            case protocol.Start(restarts=dict() as restarts):
-                positions = graph.positions(list(restarts))
-                crew.start(positions)
-                for position in positions:
-                    count, store, late = restarts[graph.vertices.item(position)]
-                    self._rounds.judge.expect(late)
-                    crew.restore(position, count, store)
-                self._site.after_start()
-            case protocol.Halt(vertices):
-                self._keep_remains(crew.halt(graph.positions(vertices)))
-                self._collect()
+                vertices.start(None)
+            case protocol.Start(restarts=dict() as by_number):
+                restarts = context.graph.own(by_number)
+                for position, restart in restarts.items():
+                    self.judge.expect(restart.late)
+                    context.inputs.pop(position, None)
+                vertices.start(restarts)
+            case protocol.Halt(numbers):
+                stores = {at: vertices.store(at) for at in context.graph.positions(numbers)}
+                vertices.halt(list(stores))
+                self._report_crashed(stores, strict=True)
+                self._report_counts()
             case protocol.Collect():
-                self._collect()
+                self._report_counts()
             case _:
-                raise EOFError
+                return False
+        return True
 
-    def _keep_remains(self, nodes: list[Node]) -> None:
-        """Hand the orchestrator what a restart needs, since this process may be killed next."""
-        self._site.before_death()
-        late = self._rounds.judge.take_late([node._position for node in nodes])
-        self._report["late"] = [list(message) for message in late]
-        self._keep_stores(nodes, strict=nodes is not self._failed)
+    def _record_fates(self) -> None:
+        judged = self.judge.take_fates()
+        if judged["fates"]:  # sent now, since a message may be fatal to its reader
+            self._control.aside(judged)
+        else:
+            self._report |= judged
 
-    def _keep_stores(self, nodes: list[Node], strict: bool) -> None:
-        stores = self._report.setdefault("stores", {})
-        for node in nodes:
+    def _charge_batteries(self) -> None:
+        context, output, graph = self.context, self.context.output, self.context.graph
+        assert context.meter
+        count, sizes = len(graph.vertices), sizes_of(output.outbox)
+        sent = np.zeros(count, np.int64)
+        sent[graph.owners] = sizes  # a broadcast is one transmission
+        sent[output.unicasting] = np.bincount(graph.owners, sizes, count)[output.unicasting]
+        running = np.zeros(count, bool)
+        running[list(self._vertices.live)] = True
+        asleep = self.judge.asleep(context.round, output.sleeping)
+        heard = np.bincount(graph.owners, self.judge.heard, count)
+        if (empty := context.meter.charge(running, asleep, sent, heard)).any():
+            self._report["drained"] = graph.vertices[empty].tolist()
+
+    def _report_crashed(self, stores: dict[int, Store], strict: bool) -> None:
+        """Hand over what a restart needs, since this process may be killed next."""
+        self.context.discard(list(stores))
+        self._report["late"] = self.judge.take_late(list(stores))
+        self._report_stores(stores, strict)
+
+    def _report_stores(self, stores: dict[int, Store], strict: bool) -> None:
+        encoded = self._report.setdefault("stores", {})
+        for position, store in stores.items():
+            vertex = self.context.graph.vertices.item(position)
             try:
-                stores[node.index] = self.crew.encode(node.store)
+                encoded[vertex] = self.context.encode(store)
             except Unsendable as error:
                 if strict:
-                    self._tell_failure(node.index, error, "keeping its store for a restart ")
+                    self._control.fail(vertex, error, "keeping its store for a restart ")
 
-    def _collect(self) -> None:
-        crew, late = self.crew, self._rounds.judge.late
+    def _report_counts(self) -> None:
         if "counts" in self._report:
             return
-        self._report |= self._rounds.counts.take()
-        self._report["in_flight"] = [m.slot for messages in late.values() for m in messages]
-        self._report["coins"] = crew.coins.take_counts()
-        if crew.meter:
-            self._report["spent"] = crew.meter.spent
+        self._report |= self._counts.take()
+        self._report["in_flight"] = [m.slot for due in self.judge.late.values() for m in due]
+        self._report["coins"] = self.context.coins.take_counts()
+        if self.context.meter:
+            self._report["spent"] = self.context.meter.spent

@@ -5,7 +5,7 @@ A host that is asked where it is stuck leaves its answer on the same page.
 """
 
 import mmap
-from typing import Any
+from typing import Any, NamedTuple
 
 from vicinal.transport.codec import decode, encode
 
@@ -14,6 +14,14 @@ NOBODY = -1
 _PAGE = 4096
 _NOTE_AT = 16
 MOST_NOTE_TEXT = 3000  # bytes
+
+
+class Probe(NamedTuple):
+    """Where a host is, when it is late for the barrier."""
+
+    running: int  # the position of the vertex that is running, or NOBODY
+    late: list[int] | None = None  # those that have not parked; None if it does not answer
+    stack: str = ""
 
 
 class StatusPages:
@@ -32,11 +40,11 @@ class StatusPage:
     def reset(self) -> None:
         self.cells[0], self.cells[1] = NOBODY, 0
 
-    def write_note(self, note: Any) -> None:
-        data = encode(note)
+    def write_note(self, late: list[int], stack: str) -> None:
+        data = encode([late, stack])
         self._page[_NOTE_AT : _NOTE_AT + len(data)] = data
         self.cells[1] = len(data)
 
-    def read_note(self) -> Any:
-        length = self.cells[1]
-        return decode(bytes(self._page[_NOTE_AT : _NOTE_AT + length])) if length else None
+    def read(self) -> Probe:
+        note = bytes(self._page[_NOTE_AT : _NOTE_AT + self.cells[1]])
+        return Probe(self.cells[0], *(decode(note) if note else ()))

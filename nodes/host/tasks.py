@@ -1,234 +1,238 @@
 """A host's vertices as trio tasks.
 
-No task pumps messages. Each vertex parks in `exchange`, and the last one to arrive takes the host
-through the barrier and goes straight on, which spares a lone vertex every trip through trio's loop.
+No task pumps messages. Each vertex parks in `exchange`, and the last one to arrive runs the host's
+round and goes straight on, which spares a lone vertex every trip through trio's loop.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from math import inf
 from typing import Any
 
 import trio
-from trio.lowlevel import Task, reschedule
+from trio.lowlevel import Abort, Task, current_task, reschedule
 
-from vicinal.nodes.coins import Coins
 from vicinal.nodes.context import own_copy
-from vicinal.nodes.energy import Meter
+from vicinal.nodes.host.host import Host, Store
 from vicinal.nodes.host.status_page import NOBODY, StatusPage
-from vicinal.nodes.host.trio_internals import GO_ON
+from vicinal.nodes.host.trio_internals import GO_ON, park, parking_request
 from vicinal.nodes.inbox import Inbox, Mail
 from vicinal.nodes.node import Node
-from vicinal.nodes.protocol import Job, Setup
-from vicinal.transport.codec import Unsendable, decode, encoder
+from vicinal.nodes.protocol import Job, Restart
+from vicinal.transport.codec import Unsendable, decode
 
-current_node: ContextVar[Node | None] = ContextVar("current_node", default=None)
+current_vertex: "ContextVar[VertexTask | None]" = ContextVar("current_vertex", default=None)
 
 
 class RunOver(BaseException):
     """Unwinds the programs that wanted another round."""
 
 
-class _NoMoreMail:
-    def inbox(self, position: int, neighbors: tuple[Any, ...], slots: slice) -> Inbox:
-        raise RunOver
+class VertexTask:
+    """One life of one vertex: the trio task behind its `Node`."""
+
+    __slots__ = (
+        *("_request", "_tasks", "cancelled", "live", "node", "parked", "position", "releases"),
+        *("root", "slots"),
+    )
+
+    node: Node
+
+    def __init__(self, tasks: "Tasks", position: int, slots: slice) -> None:
+        self.position, self.slots = position, slots
+        self.live = True
+        self.root: Task | None = None
+        self.parked: Task | None = None  # the root or one of its children, while in `exchange`
+        self.cancelled = False  # whether it parked inside a cancelled scope
+        self.releases: tuple[Callable[[], object], ...] = ()  # for a crash
+        self._tasks = tasks
+        self._request = parking_request(self._defer_cancellation)
+
+    async def check_may_exchange(self) -> None:
+        if self.cancelled:
+            self.cancelled = False
+            await trio.lowlevel.checkpoint_if_cancelled()
+        if self.parked and self._tasks.over:
+            raise RunOver
+        if self.parked:
+            raise RuntimeError(
+                "two tasks of one vertex are in exchange() at once; a round is one call"
+            )
+
+    async def next_inbox(self) -> Inbox:
+        tasks, status = self._tasks, self._tasks.status
+        self.parked = current_task()
+        status[0] = NOBODY
+        tasks.running -= 1
+        if tasks.running or not await tasks.cross_barrier(self):
+            await park(self._request)
+        if status[0] != NOBODY:
+            tasks.follow_every_step()
+        status[0] = self.position
+        if tasks.mail is None:
+            raise RunOver
+        self.parked = None
+        return tasks.mail.inbox(self.position, self.node.neighbors, self.slots)
+
+    def _defer_cancellation(self, raise_cancel: object) -> Abort:
+        """A round that has begun cannot be taken back, so the next exchange raises instead."""
+        self.cancelled = True
+        return Abort.FAILED
 
 
-class _MarkEveryStep(trio.abc.Instrument):
-    def __init__(self, marker: Any) -> None:
-        self._marker = marker
+class Tasks(trio.abc.Instrument):
+    """Runs each of a host's vertices as a trio task. It is the host's `Vertices`."""
 
-    def before_task_step(self, task: Task) -> None:
-        node = task.context.get(current_node)
-        self._marker[0] = node._position if node else NOBODY
-
-
-class Crew:
-    def __init__(
-        self,
-        job: Job,
-        setup: Setup,
-        marker: StatusPage,
-        nursery: trio.Nursery,
-        turn: Callable[[], None],
-        fail: Callable[[Node, BaseException], None],
-    ) -> None:
-        """`turn` returns once some vertex can run again, or the run is over."""
-        self.graph = graph = setup.graph
-        self.seed = setup.settings.seed
-        self.message_limit = setup.settings.message_limit
-        self.round = setup.round
-        self.marker = marker.cells
-        self.encode = encoder()
-        self.coins = Coins()
-        energy = setup.settings.energy
-        self.meter = Meter(energy, len(graph.vertices), graph.attrs) if energy else None
-        if self.meter and setup.spent is not None:
-            self.meter.spent[:] = setup.spent
-
-        self.live: dict[int, Node] = {}
+    def __init__(self, job: Job, page: StatusPage, leave: Callable[[], None] | None = None) -> None:
+        """`leave` ends the process, so that crashed vertices never run their `finally` blocks."""
+        self.live: dict[int, VertexTask] = {}
         self.running = 0  # live vertices that have not reached the barrier
-        self.cancelled: set[int] = set()  # vertices that parked inside a cancelled scope
-        self.halted: list[Node] = []
-        self.on_crash: dict[Node, list[Callable[[], object]]] = {}
-        self.unwound = trio.Event()
-
-        # What this round's programs were given, and what they leave for the host.
-        self.mail: Mail | _NoMoreMail = _NoMoreMail()
-        self.inputs: dict[int, list[bytes]] = {}
-        self.outbox = [b""] * len(graph.neighbors)
-        self.sleeping: list[int] = []
-        self.unicasting: list[int] = []
-        self.events: list[list[Any]] = []
-        self.results: dict[int, bytes] = {}
-
+        self.mail: Mail | None = None  # None when no vertex may go on
+        self.over = False
+        self.status = page.cells
+        page.reset()
         self._job = job
-        self._nursery = nursery
-        self._turn = turn
-        self._fail = fail
-        self._leader: Node | None = None
-        self._tracker: _MarkEveryStep | None = None
-        self._over = self._interrupted = False
+        self._leave = leave
+        self._halted: list[VertexTask] = []
+        self._leader: VertexTask | None = None  # the one that is running the host's round
+        self._unwound = trio.Event()
+        self._scope = trio.CancelScope()
+        self._token: trio.lowlevel.TrioToken | None = None
+        self._following = self._interrupted = False
 
-    def start(self, positions: Iterable[int]) -> None:
-        graph = self.graph
+    def run(self, host: Host) -> None:
+        self._host = host
+        trio.run(self._main)
+
+    def start(self, restarts: Mapping[int, Restart] | None) -> None:
+        context, graph = self._host.context, self._host.context.graph
         labels, neighbors = graph.labels.tolist(), tuple(graph.neighbor_labels.tolist())
         offsets = graph.offsets.tolist()
-        for position in positions:
+        for position in range(len(labels)) if restarts is None else restarts:
             slots = slice(offsets[position], offsets[position + 1])
-            node = Node(self, position, labels[position], neighbors[slots], slots)
-            self._nursery.start_soon(self._live, node, name="vertex")
-            self.live[position] = node
+            vertex = self.live[position] = VertexTask(self, position, slots)
+            node = vertex.node = Node(context, vertex, labels[position], neighbors[slots])
+            if restarts:
+                node.restarts, store, _ = restarts[position]
+                node.store = decode(store) if store else {}
+            self._nursery.start_soon(self._run_program, vertex, name="vertex")
             self.running += 1
 
-    def restore(self, position: int, restarts: int, store: bytes | None) -> None:
-        """Give a vertex that has just been started what it kept from before its crash."""
-        node = self.live[position]
-        node.restarts = restarts
-        node.store = decode(store) if store else {}
-        self.inputs.pop(position, None)
+    def resume(self, mail: Mail | None, vertices: Any = None) -> None:
+        self.mail, leader = mail, self._leader
+        vertices = self.live.values() if vertices is None else vertices
+        self.running += len(vertices)
+        for vertex in vertices:
+            if vertex is leader:
+                self._leader = None
+            else:
+                reschedule(vertex.parked, GO_ON)
 
-    def halt(self, positions: list[int]) -> list[Node]:
-        """These vertices stay parked for good, so nothing more of their programs runs."""
-        nodes = [self.live.pop(position) for position in positions]
-        self.halted += nodes
-        self.forget(nodes)
-        for node in nodes:
-            for release in self.on_crash.pop(node, ()):
+    def halt(self, positions: list[int]) -> None:
+        """They stay parked for good."""
+        for vertex in map(self.live.pop, positions):
+            vertex.live = False
+            self._halted.append(vertex)
+            for release in vertex.releases:
                 release()
-            for nursery in node._root.child_nurseries if node._root else ():
-                nursery.cancel_scope.cancel()  # a task cannot be frozen, so its helpers are ended
-        return nodes
+            for nursery in vertex.root.child_nurseries if vertex.root else ():
+                nursery.cancel_scope.cancel()  # a task cannot be frozen, so its children are ended
 
-    def forget(self, dead: list[Node]) -> None:
-        """Undo what they did in this round, as the death of a process would."""
-        self.sleeping = [position for position in self.sleeping if position in self.live]
-        self.unicasting = [position for position in self.unicasting if position in self.live]
-        for node in dead:
-            self.cancelled.discard(node._position)
-            self.outbox[node._slots] = [b""] * len(node.neighbors)
-            self.coins.rewind(range(node._slots.start, node._slots.stop))
+    def store(self, position: int) -> Store:
+        return self.live[position].node.store
 
-    def is_live(self, node: Node) -> bool:
-        return self.live.get(node._position) is node
+    def cancel(self) -> None:
+        """From another thread: end the programs that wait for something else than a round."""
+        if self._token:
+            with suppress(trio.RunFinishedError):
+                self._token.run_sync_soon(self._scope.cancel)
 
-    def late_for_barrier(self) -> list[Node]:
+    def late_for_barrier(self) -> list[VertexTask]:
         """The vertices that have not parked, the running one first."""
-        late = [node for node in self.live.values() if not node._parked]
-        return sorted(late, key=lambda node: node._position != self.marker[0])
+        late = [vertex for vertex in self.live.values() if not vertex.parked]
+        return sorted(late, key=lambda vertex: vertex.position != self.status[0])
 
-    def begin_round(self, mail: Mail) -> None:
-        self.round += 1
-        self.outbox = [b""] * len(self.outbox)
-        self.sleeping, self.unicasting = [], []
-        self._wake(self.live.values(), mail)
-
-    def unwind(self, nodes: Iterable[Node]) -> None:
-        """End these parked vertices, and then set `unwound`."""
-        self._over = True
-        self._wake([node for node in nodes if node._parked], _NoMoreMail())
-        if not self.running:
-            self.unwound.set()
-
-    def enter(self, position: int) -> None:
-        """Note which vertex runs from here to its next exchange."""
-        if self.marker[0] != NOBODY and not self._tracker:
-            # Another vertex has yielded between rounds. Marking each step is exact, but slower.
-            self._tracker = _MarkEveryStep(self.marker)
-            trio.lowlevel.add_instrument(self._tracker)
-        self.marker[0] = position
-
-    async def cross_barrier(self, node: Node) -> bool:
+    async def cross_barrier(self, vertex: VertexTask) -> bool:
         """Called by the last vertex to park. False if it is not among those that go on."""
-        self._leader = node
-        self._turn()
+        self._leader = vertex
+        self._run_rounds()
         if self._leader:
             self._leader = None
             return False
-        task = node._parked
+        task = vertex.parked
         assert task
         if (deadline := trio.current_effective_deadline()) == -inf:
-            self.cancelled.add(node._position)
-        if deadline < inf or task is not node._root or task.child_nurseries:
+            vertex.cancelled = True
+        if deadline < inf or task is not vertex.root or task.child_nurseries:
             # Only trio's loop runs the vertex's own tasks, and notices its deadlines.
             await trio.lowlevel.cancel_shielded_checkpoint()
         return True
 
-    async def raise_if_cancelled(self, node: Node) -> None:
-        self.cancelled.remove(node._position)
-        await trio.lowlevel.checkpoint_if_cancelled()
+    def follow_every_step(self) -> None:
+        """A vertex has yielded between rounds, so only trio knows which one runs."""
+        if not self._following:
+            self._following = True
+            trio.lowlevel.add_instrument(self)
 
-    def second_exchange(self) -> BaseException:
-        if self._over:
-            return RunOver()
-        return RuntimeError(
-            "two tasks of one vertex are in exchange() at once; a round is one call"
-        )
+    def before_task_step(self, task: Task) -> None:
+        vertex = task.context.get(current_vertex)
+        self.status[0] = vertex.position if vertex else NOBODY
 
-    def emit(self, node: Node, values: dict[str, Any]) -> None:
-        if self.is_live(node):
-            self.events.append([node.index, self.round, self.encode(values)])
+    async def _main(self) -> None:
+        self._token = trio.lowlevel.current_trio_token()
+        with self._scope:
+            async with trio.open_nursery() as self._nursery:
+                self._run_rounds()
+                await self._unwound.wait()
+                if self._leave:
+                    self._leave()
+                self._unwind(self._halted)
 
-    def _wake(self, nodes: Any, mail: Mail | _NoMoreMail) -> None:
-        self.mail = mail
-        self.running += len(nodes)
-        leader = self._leader
-        for node in nodes:
-            if node is leader:
-                self._leader = None
-            else:
-                reschedule(node._parked, GO_ON)
+    def _run_rounds(self) -> None:
+        """Until some vertex can run, or the run is over."""
+        while not self.running:
+            if not self._host.round():
+                return self._unwind(self.live.values())
 
-    async def _live(self, node: Node) -> None:
-        position = node._position
-        node._root = trio.lowlevel.current_task()
-        current_node.set(node)
-        self.enter(position)
-        program, params = self._job[self.graph.programs.get(position, 0)]
+    def _unwind(self, vertices: Iterable[VertexTask]) -> None:
+        self.over = True
+        self.resume(None, [vertex for vertex in vertices if vertex.parked])
+        if not self.running:
+            self._unwound.set()
+
+    async def _run_program(self, vertex: VertexTask) -> None:
+        context, position = self._host.context, vertex.position
+        vertex.root = current_task()
+        current_vertex.set(vertex)
+        if self.status[0] != NOBODY:
+            self.follow_every_step()
+        self.status[0] = position
+        program, params = self._job[context.graph.programs.get(position, 0)]
         try:
             if self._interrupted:
                 raise RunOver
-            result = await program(node, **own_copy(params))
-            if not self._over:
-                self.results[position] = self._encode_result(result)
+            result = await program(vertex.node, **own_copy(params))
+            if not self.over:
+                context.output.results[position] = self._encode_result(result)
         except RunOver:
-            if not self._over:  # thrown in from outside, so no other vertex may go on either
-                self._interrupted, self.mail = True, _NoMoreMail()
+            if not self.over:  # thrown in from outside, so no other vertex may go on either
+                self._interrupted, self.mail = True, None
         except BaseException as error:
-            if not self._over:
-                self._fail(node, error)
-        self.marker[0] = NOBODY
-        self.on_crash.pop(node, None)
+            if not self.over:
+                self._host.fail(position, error)
+        self.status[0] = NOBODY
+        vertex.live = False
+        del vertex.node  # they refer to each other
         self.live.pop(position, None)
         self.running -= 1
-        if not self.running:
-            if self._over:
-                self.unwound.set()
-            else:
-                self._turn()
+        if not self.over:
+            self._run_rounds()
+        elif not self.running:
+            self._unwound.set()
 
     def _encode_result(self, result: Any) -> bytes:
         try:
-            return self.encode(result)
+            return self._host.context.encode(result)
         except Unsendable as error:
             raise Unsendable(f"the program's result: {error}") from None

@@ -7,12 +7,7 @@ from pathlib import Path
 import trio
 
 _NODES, _TRIO = Path(__file__).parents[1], Path(trio.__file__).parent
-_RUNTIME = (
-    _NODES,
-    _TRIO,
-    _TRIO / "_core",
-    *(_NODES / part for part in ("host", "faults", "process", "external")),
-)
+_RUNTIME = {_NODES, *(_NODES / part for part in ("host", "faults", "process", "external"))}
 
 FORGOT_AWAIT = "a call to exchange() or sleep() lacks its await: write `await node.exchange(...)`"
 _ASYNCIO = "programs run on trio, not asyncio: write `await trio.sleep(...)`, and so on"
@@ -51,5 +46,7 @@ def _programs_own(frames: Iterable[traceback.FrameSummary]) -> list[traceback.Fr
     return [
         frame
         for frame in frames
-        if Path(frame.filename).parent not in _RUNTIME and not frame.filename.startswith("<string>")
+        if (file := Path(frame.filename)).parent not in _RUNTIME
+        and not file.is_relative_to(_TRIO)
+        and not frame.filename.startswith("<string>")
     ]

@@ -1,7 +1,8 @@
-"""trio's `wait_task_rescheduled` and `reschedule`, without what they allocate on every call.
+"""The one place that relies on more of trio than it documents.
 
-That is two coroutines, a request and an outcome: a fifth of a vertex's round. Neither request nor
-outcome has state, so each is made once.
+`park` and `GO_ON` are `wait_task_rescheduled` and the outcome of `reschedule`, without what those
+allocate on every call, which is a fifth of a vertex's round. Neither trio's request nor the outcome
+has state, so each is made once.
 """
 
 import types

@@ -1,6 +1,7 @@
 """Carries coverage.py's measurement into hosts, and what they measured back to the launcher.
 
 Hosts write no data files: their lines join the launcher's own, so there is nothing to combine.
+This is the one place that uses a private part of coverage.py.
 """
 
 import sys
@@ -36,7 +37,7 @@ def absorb(measured: Measured) -> None:
     if running is None:
         return
     # Mid-run, the public `get_data` would warn of every module that is yet to be imported.
-    data = running._data if hasattr(running, "_data") else running.get_data()
+    data = running._data
     if running.get_option("run:branch"):
         data.add_arcs(measured)
     else:

@@ -5,7 +5,6 @@ the launcher's end of its channel closes, for whatever reason. Each host leads a
 which takes the program's own children with it.
 """
 
-import ctypes
 import faulthandler
 import gc
 import os
@@ -21,7 +20,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from vicinal.limits import allow_open_files
-from vicinal.nodes.host.host import Site
 from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
 from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
@@ -31,19 +29,6 @@ from vicinal.transport.codec import decode, encode
 GIVE_UP_LOADING = signal.SIGUSR2
 
 _ANSWER_S = 0.5
-
-_MERSENNE_BYTES = 624 * 4
-
-
-def _numpy_global_state() -> memoryview:
-    """Each host must refill it, or `np.random.rand` would draw the same in all of them.
-
-    Calling `np.random.seed` there instead would copy a quarter of a megabyte of shared pages.
-    """
-    generator = np.random.MT19937()
-    np.random.mtrand.set_bit_generator(generator)
-    words = (ctypes.c_char * _MERSENNE_BYTES).from_address(generator.ctypes.state_address)
-    return memoryview(words).cast("B")
 
 
 class Supervisor:
@@ -99,14 +84,14 @@ class Supervisor:
         return [[code, self._pages.of(h).cells[0]] for h, code in zip(hosts, codes, strict=True)]
 
     def probe(self, hosts: list[int]) -> list[list[Any]]:
-        """For each: the vertex that is running, and where the host says it is, if it answers."""
+        """The fields of a `Probe` for each."""
         pages = [self._pages.of(host) for host in hosts]
         for host in hosts:
             os.kill(self._pids[host], WHERE_ARE_YOU)
         deadline = time.monotonic() + _ANSWER_S
         while time.monotonic() < deadline and not all(page.cells[1] for page in pages):
             time.sleep(0.01)
-        return [[page.cells[0], page.read_note()] for page in pages]
+        return [list(page.read()) for page in pages]
 
     def _prepare(self, setup: SupervisorSetup) -> str | None:
         self._setup = setup
@@ -127,7 +112,6 @@ class Supervisor:
             self._job = pickle.loads(setup.job)
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
-        self._numpy_state = _numpy_global_state()
         signal.signal(GIVE_UP_LOADING, signal.SIG_IGN)
         gc.freeze()  # or the collector would touch, and so copy, every page that hosts share
         return None
@@ -138,11 +122,11 @@ class Supervisor:
             for other in descriptors[1:]:
                 os.close(other)
             os.set_inheritable(descriptors[0], False)
-            self._numpy_state[:] = os.urandom(len(self._numpy_state))
+            np.random.seed()  # or `np.random.rand` would draw the same in every host
             setup = self._setup
             measure = setup.instrument() if setup.instrument else lambda: None
-            site = Site(self._pages.of(host), setup.interface, self._tls)
-            Worker(self._job, socket.socket(fileno=descriptors[0]), site, measure).run()
+            sock = socket.socket(fileno=descriptors[0])
+            Worker(self._job, sock, self._pages.of(host), measure).run(setup.interface, self._tls)
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
         os._exit(1)

@@ -9,12 +9,12 @@ import pickle
 import socket
 
 import numpy as np
-import trio
 
 from vicinal.nodes import protocol
 from vicinal.nodes.host.control import Control
-from vicinal.nodes.host.host import Host, Site
+from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import StatusPages
+from vicinal.nodes.host.tasks import Tasks
 from vicinal.nodes.node import Node
 from vicinal.transport.channel import Channel
 
@@ -57,9 +57,12 @@ class _Scripted(Control):
         self._send(_setup())
         self._script = [protocol.Stop(), protocol.Release(), protocol.Release(), protocol.Start()]
 
+    def aside(self, report: protocol.Report) -> None:
+        self._script.append(protocol.Connect({0: report["address"]}))
+        super().aside(report)
+
     def report(self, report: protocol.Report) -> protocol.Command:
-        address = report.get("address")
-        self._send(protocol.Connect({0: address}) if address else self._script.pop())
+        self._send(self._script.pop())
         return super().report(report)
 
 
@@ -68,6 +71,4 @@ def warm_up() -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             control = _Scripted(Channel(ours), Channel(theirs))
-            marker = StatusPages(1).of(0)
-            marker.reset()
-            trio.run(Host([(_program, {})], control, Site(marker)).serve)
+            serve(Tasks([(_program, {})], StatusPages(1).of(0)), control)

@@ -9,18 +9,15 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from types import FrameType
 from typing import Any, NoReturn
 
-import trio
-
 from vicinal.nodes.host.control import Control
-from vicinal.nodes.host.host import Host, Site
-from vicinal.nodes.host.status_page import MOST_NOTE_TEXT
-from vicinal.nodes.host.tasks import current_node
+from vicinal.nodes.host.host import serve
+from vicinal.nodes.host.status_page import MOST_NOTE_TEXT, StatusPage
+from vicinal.nodes.host.tasks import Tasks, current_vertex
 from vicinal.nodes.host.tracebacks import FORGOT_AWAIT, format_stack
-from vicinal.nodes.protocol import FAILURE, MEASURED, OUTPUT, Job
+from vicinal.nodes.protocol import Command, Halt, Job, Printed, Raised, Start
 from vicinal.transport.channel import Channel
 
 WHERE_ARE_YOU = signal.SIGUSR1
@@ -34,17 +31,16 @@ class _Output(io.TextIOBase):
 
     encoding = "utf-8"
 
-    def __init__(self, control: Control, site: Site, stream: str) -> None:
-        self._site = site
+    def __init__(self, control: Control, stream: str) -> None:
         self._control = control
         self._stream = stream
         self.unfinished: dict[int | None, str] = {}
 
     def write(self, text: str) -> int:
-        node = current_node.get()
-        if node and not node._crew.is_live(node):
+        task = current_vertex.get()
+        if task and not task.live:
             return len(text)
-        vertex = node.index if node else None
+        vertex = task.node.index if task else None
         lines, newline, rest = (self.unfinished.pop(vertex, "") + text).rpartition("\n")
         if newline:
             self._send(vertex, lines)
@@ -52,7 +48,7 @@ class _Output(io.TextIOBase):
             self._send(vertex, rest)
         elif rest:
             self.unfinished[vertex] = rest
-            self._site.due = True
+            self._control.due = True
         return len(text)
 
     def flush(self) -> None:
@@ -70,8 +66,7 @@ class _Output(io.TextIOBase):
         return True
 
     def _send(self, vertex: int | None, text: str) -> None:
-        with suppress(EOFError):
-            self._control.aside(OUTPUT, vertex, self._stream, text)
+        self._control.aside({"printed": [Printed(vertex, self._stream, text)]})
 
 
 def answer_probes() -> None:
@@ -84,77 +79,80 @@ def answer_probes() -> None:
     signal.signal(WHERE_ARE_YOU, answer)
 
 
-class Worker:
+class Worker(Control):
+    """A worker process's control link, which also sends what it printed and what was measured."""
+
     current: "Worker | None" = None
 
-    def __init__(self, job: Job, sock: socket.socket, site: Site, measure: Callable[[], Any]):
-        self._control = Control(Channel(sock))
-        self._outputs = [_Output(self._control, site, stream) for stream in ("stdout", "stderr")]
-        self._host = Host(job, self._control, site)
-        self._site = site
+    def __init__(self, job: Job, sock: socket.socket, page: StatusPage, measure: Callable[[], Any]):
+        super().__init__(Channel(sock))
+        self._outputs = [_Output(self, stream) for stream in ("stdout", "stderr")]
+        self._tasks = Tasks(job, page, self._leave)
+        self._page = page
         self._measure = measure
         self._starting = False
-        site.before_report = self._before_report
-        site.after_start = self._after_start
-        site.before_death = self._send_measured
-        site.leave = self._leave
         # A child of the program must not keep the link open: its closing is the news of a death.
         os.register_at_fork(after_in_child=sock.close)
 
-    def run(self) -> NoReturn:
+    def run(self, interface: str, tls: Any) -> NoReturn:
         sys.stdout, sys.stderr = self._outputs
         Worker.current = self
         self._show_warning, warnings.showwarning = warnings.showwarning, self._on_warning
         gc.disable()  # scanning a million new tasks over and over would double the launch
         try:
-            trio.run(self._host.serve)
+            serve(self._tasks, self, interface, tls)
         except BaseException as error:
-            with suppress(EOFError):
-                text = traceback.format_exc()
-                self._control.aside(FAILURE, None, f"its host raised {error!r}", text, False)
+            self.fail(None, error, "its host ")
         self._leave()
 
-    def _after_start(self) -> None:
-        self._starting = self._site.due = True
+    def fail(self, vertex: int | None, error: BaseException, where: str = "") -> None:
+        self.flush()
+        self._send_measured()
+        super().fail(vertex, error, where)
 
-    def _before_report(self) -> None:
-        self._site.due = False
+    def flush(self) -> None:
+        self.due = False
         for output in self._outputs:
-            if output.unfinished:
-                output.flush()
+            output.flush()
         if self._starting:  # every new task has now made its long-lived objects
             self._starting = False
             gc.freeze()
-            gc.set_threshold(max(2000, 20 * len(self._host.crew.live)))
+            gc.set_threshold(max(2000, 20 * len(self._tasks.live)))
             gc.enable()
+
+    def say_where(self, frame: FrameType | None) -> None:
+        late, stack = self._tasks.late_for_barrier(), ""
+        if late and late[0] is current_vertex.get():
+            stack = format_stack(traceback.extract_stack(frame))
+        elif late and late[0].root:
+            stack = format_stack(traceback.StackSummary.extract(late[0].root.iter_await_frames()))
+        text = stack.encode(errors="replace")[-MOST_NOTE_TEXT:].decode(errors="ignore")
+        self._page.write_note([vertex.position for vertex in late[:_MOST_NAMED]], text)
+
+    def _command(self, payload: bytes) -> Command:
+        command = super()._command(payload)
+        if type(command) is Start:
+            self._starting = self.due = True
+        elif type(command) is Halt:  # this process may be killed next
+            self._send_measured()
+        return command
 
     def _send_measured(self) -> None:
         if measured := self._measure():
-            with suppress(EOFError):
-                self._control.aside(MEASURED, measured)
+            self.aside({"measured": measured})
 
     def _leave(self) -> NoReturn:
         try:
-            self._before_report()
+            self.flush()
             self._send_measured()
         finally:
             os._exit(0)
 
-    def say_where(self, frame: FrameType | None) -> None:
-        late = self._host.crew.late_for_barrier() if hasattr(self._host, "crew") else []
-        stack = ""
-        if late and late[0] is current_node.get():
-            stack = format_stack(traceback.extract_stack(frame))
-        elif late and late[0]._root:
-            stack = format_stack(traceback.StackSummary.extract(late[0]._root.iter_await_frames()))
-        text = stack.encode(errors="replace")[-MOST_NOTE_TEXT:].decode(errors="ignore")
-        self._site.marker.write_note([[node._position for node in late[:_MOST_NAMED]], text])
-
     def _on_warning(self, *warning: Any, **more: Any) -> None:
         message, _, file, line, *_ = warning
-        node = current_node.get()
-        if node and str(message).startswith("coroutine 'Node."):
+        task = current_vertex.get()
+        if task and task.live and str(message).startswith("coroutine 'Node."):
             where = f'  File "{file}", line {line}'
-            self._control.aside(FAILURE, node.index, FORGOT_AWAIT, where, False)
+            self.aside({"raised": [Raised(task.node.index, FORGOT_AWAIT, where, survivable=False)]})
         else:
             self._show_warning(*warning, **more)

@@ -1,7 +1,9 @@
 """Where hosts run: the one thing that differs between a thread, this machine and a cluster."""
 
 import socket
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from vicinal.nodes.host.status_page import Probe
 
 
 class Exit(NamedTuple):
@@ -23,8 +25,8 @@ class Deployment(Protocol):
     def reap(self, hosts: list[int]) -> list[Exit]:
         """Kill them if they still live."""
 
-    def probe(self, hosts: list[int]) -> list[list[Any]]:
-        """See `Supervisor.probe`."""
+    def probe(self, hosts: list[int]) -> list[Probe]:
+        """Ask these hosts where they are."""
 
     def close(self) -> None:
         """Leave nothing running."""

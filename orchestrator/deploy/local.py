@@ -11,6 +11,7 @@ from selectors import EVENT_READ, PollSelector
 from typing import Any
 
 from vicinal.errors import Error, InputError
+from vicinal.nodes.host.status_page import Probe
 from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
 from vicinal.orchestrator.deploy.base import Exit
 from vicinal.orchestrator.deploy.server_pool import ForkServer, host_environment
@@ -84,8 +85,8 @@ class LocalDeployment:
             for host, (code, running) in zip(hosts, exits, strict=True)
         ]
 
-    def probe(self, hosts: list[int]) -> list[list[Any]]:
-        return self._call(encode(["probe", hosts]))
+    def probe(self, hosts: list[int]) -> list[Probe]:
+        return list(map(Probe._make, self._call(encode(["probe", hosts]))))
 
     def close(self) -> None:
         sock = self._channel.sock

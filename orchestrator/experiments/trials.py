@@ -16,9 +16,9 @@ from vicinal.orchestrator.deploy.placement import place
 from vicinal.orchestrator.experiments import keys
 from vicinal.orchestrator.experiments.experiment import Point
 from vicinal.orchestrator.experiments.sources import Sources
-from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
+from vicinal.orchestrator.spec import RunSpec
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.loading import load
 
@@ -66,8 +66,8 @@ class Planner:
             options["readings"] = self._sources.path(options["readings"])
         program, code = self._sources.function(options.pop("program"))
         hashes = code + self._sources.hashes([source[0], options.get("readings", "")])
-        network = Network(self._graph(*source), program, **options)  # launched only by `with`
-        _check_fit(network.topology, network.options)
+        spec = RunSpec(self._graph(*source), program, options)
+        _check_fit(spec.topology, spec.options)
         return hashes, lambda seed: run(self._graph(*source), program, **options, seed=seed)
 
     def _sampling(self, options: dict[str, Any]) -> tuple[list[str], Callable[[int], Any]]:

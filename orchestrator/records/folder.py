@@ -7,12 +7,11 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, reading
 from vicinal.plain import plain
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.writing import write_whole
@@ -99,19 +98,6 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
     if "kind" not in manifest:
         raise InputError(f"{file} is damaged: it lacks 'kind'")
     return manifest
-
-
-@contextmanager
-def reading(file: object) -> Iterator[None]:
-    """Whatever is wrong with what is read inside becomes an `InputError` that names the file."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    except KeyError as error:
-        raise InputError(f"{file} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
-        raise InputError(f"{file} is damaged: {error}") from None
 
 
 def write_value(file: Path, value: Any) -> None:

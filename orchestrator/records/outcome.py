@@ -1,4 +1,4 @@
-"""A `Run` into its folder, and out of it again."""
+"""A `Run` into its folder, and it or its trace out of it again."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, reading
 from vicinal.orchestrator.records import folder
 from vicinal.orchestrator.records.folder import folder_of
 from vicinal.orchestrator.results.coins import EdgeCoins, Flips
 from vicinal.orchestrator.results.counters import Counters
-from vicinal.orchestrator.results.run import Change, Run
-from vicinal.orchestrator.traces.trace import Trace, read_trace
+from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.traces.trace import TRACE, Change, Trace
 
 _OUTCOME = "outcome.msgpack"
 _AS_THEY_ARE = (
@@ -35,6 +35,25 @@ def load_run(path: folder.PathLike) -> Run:
     return run
 
 
+def read_trace(run: Run | Trace | folder.PathLike) -> Trace:
+    """The trace of a run or a run folder, up to its last whole round if it has not ended."""
+    if isinstance(run, Trace):
+        return run
+    if isinstance(run, Run):
+        if run.trace is None and run.folder is None:
+            raise InputError("this run was not recorded; run it with trace=True or out=")
+        return run.trace or read_trace(run.folder or "")
+    run = folder.folder_of(run)
+    manifest = folder.read_manifest(run)
+    if manifest.get("kind") != "program":
+        raise InputError(f"{run} holds no program's run: its kind is {manifest.get('kind')!r}")
+    file = Path(run).absolute() / TRACE
+    trace = Trace(file, folder.load_topology(run))
+    if manifest.get("status") != "running" and trace.status == "running":
+        raise InputError(f"{file} is damaged: it breaks off in round {trace.rounds}")
+    return trace
+
+
 def save_outcome(path: Path, run: Run) -> None:
     """Events are in the trace."""
     stored = {name: getattr(run, name) for name in _AS_THEY_ARE} | {
@@ -54,7 +73,7 @@ def outcome_of(trace: Trace) -> Run | None:
     if trace.folder is None or trace.status not in ("done", "failed"):
         return None
     stored: dict[str, Any] = folder.read_value(trace.folder / _OUTCOME)
-    with folder.reading(trace.folder / _OUTCOME):
+    with reading(trace.folder / _OUTCOME):
         counters = Counters(trace.topology)
         for (counter, cause), column in stored["columns"].items():
             counters.add(counter, cause, slice(None), column.astype(np.int64))

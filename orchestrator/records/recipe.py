@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from vicinal import faults
 from vicinal.errors import RunFailed
 from vicinal.orchestrator.records.references import can_restore, describe, sendable
 from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.spec import Action, RunSpec
 from vicinal.topologies.graph import Topology
 from vicinal.transport.codec import encoder
-
-if TYPE_CHECKING:
-    from vicinal.orchestrator.network import Action, Network
 
 Recipe = dict[str, Any]
 
@@ -24,8 +22,8 @@ _PLAIN_OPTIONS = ("seed", "rounds", "on_failure", "max_message_bytes", "trace", 
 _LARGEST_SHOWN = 16_384  # bytes of one result or parameter
 
 
-def recipe_of(network: "Network", folder: Path) -> Recipe:
-    options, topology = network.options, network.topology
+def recipe_of(spec: RunSpec, folder: Path) -> Recipe:
+    options, topology = spec.options, spec.topology
     readings = _readings(options.readings)
     params = {name: value for name, value in options.params.items() if sendable(value)}
     lacking = {
@@ -38,11 +36,11 @@ def recipe_of(network: "Network", folder: Path) -> Recipe:
             "round_timeout": float(options.round_timeout),
             "energy": options.energy and {k: float(v) for k, v in asdict(options.energy).items()},
         },
-        "programs": [describe(program, folder) for program, _ in network.job],
-        "assigned": network.assigned,
+        "programs": [describe(program, folder) for program, _ in spec.job],
+        "assigned": spec.assigned,
         "params": params,
         "readings": None if lacking["readings"] else readings,
-        "faults": [stored_fault(fault, folder) for fault in network.faults],
+        "faults": [stored_fault(fault, folder) for fault in spec.faults],
         "invariants": [describe(invariant, folder) for invariant in options.invariants],
         "unsendable_params": [name for name in options.params if name not in params],
         "unsendable_options": [name for name, lacks in lacking.items() if lacks],
@@ -70,7 +68,7 @@ def stored_fault(fault: faults.Fault, folder: Path) -> dict[str, Any]:
     return stored
 
 
-def stored_action(action: "Action", folder: Path) -> list[Any]:
+def stored_action(action: Action, folder: Path) -> list[Any]:
     match action.verb, action.arguments:
         case "inject", [fault]:
             return [action.verb, [stored_fault(fault, folder)]]

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from itertools import islice, takewhile
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from vicinal.errors import InputError
 from vicinal.orchestrator.records import folder
@@ -23,13 +23,11 @@ from vicinal.orchestrator.records.recipe import (
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.spec import Action, RunSpec
 from vicinal.orchestrator.traces import journal
 from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Round, pack_fates
 from vicinal.orchestrator.traces.trace import TRACE, Trace
 from vicinal.transport.codec import encode, encoder
-
-if TYPE_CHECKING:
-    from vicinal.orchestrator.network import Network
 
 _MOST_IN_MEMORY = 1 << 18  # bytes of a trace that has no folder yet
 
@@ -37,10 +35,11 @@ _MOST_IN_MEMORY = 1 << 18  # bytes of a trace that has no folder yet
 class Recorder:
     """A traced run's folder appears at the start, and any other at the end."""
 
-    def __init__(self, network: "Network") -> None:
-        self._network = network
-        self._traced = network.options.trace
-        out = network.options.out
+    def __init__(self, spec: RunSpec, actions: list[Action]) -> None:
+        self._spec = spec
+        self._calls = actions  # the network adds to it
+        self._traced = spec.options.trace
+        out = spec.options.out
         self._out = None if out is None else Path(out).absolute()
         self._folder: Path | None = None
         self._files = ExitStack()
@@ -48,8 +47,8 @@ class Recorder:
         self._events = self._changes = self._actions = self._returned = 0  # those written
 
     def __enter__(self) -> Self:
-        if self._network.options.out is not None:
-            folder.require_free(self._network.options.out)
+        if self._spec.options.out is not None:
+            folder.require_free(self._spec.options.out)
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -58,8 +57,8 @@ class Recorder:
     def begin(self, collector: Collector, roster: Roster) -> None:
         self._collector, self._roster = collector, roster
         self._base = self._out or Path(os.sep)
-        recipe = recipe_of(self._network, self._base)
-        self._manifest = opening_manifest(recipe, self._network.topology)
+        recipe = recipe_of(self._spec, self._base)
+        self._manifest = opening_manifest(recipe, self._spec.topology)
         # A file with no name leaves nothing behind, however the process ends.
         beside = str(folder.nearest_parent(self._out)) if self._out else None
         spool = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=beside)  # noqa: SIM115
@@ -77,7 +76,7 @@ class Recorder:
 
     def end(self, run: Run, error: BaseException | None) -> None:
         ending, rounds = ending_of(error), self._journal.mend() - 1
-        if isinstance(error, InputError) and not rounds and not self._network.actions:
+        if isinstance(error, InputError) and not rounds and not self._calls:
             if self._folder:  # nothing ran, so the name stays free for the next try
                 shutil.rmtree(self._folder)
             return
@@ -106,7 +105,7 @@ class Recorder:
             self._folder = folder.publish(out, manifest, lambda stage: self._fill(stage, run))
 
     def _fill(self, stage: Path, run: Run | None = None) -> None:
-        folder.save_topology(stage, self._network.topology)
+        folder.save_topology(stage, self._spec.topology)
         self._journal.file.seek(0)
         with (stage / TRACE).open("wb") as file:
             shutil.copyfileobj(self._journal.file, file)
@@ -118,7 +117,7 @@ class Recorder:
             self._files.pop_all()  # the trace closes its file
             run.trace = Trace(self._journal.file, run.topology)
             return
-        relative = not os.path.isabs(self._network.options.out or "")
+        relative = not os.path.isabs(self._spec.options.out or "")
         run.folder = Path(os.path.relpath(self._folder)) if relative else self._folder
         if self._traced:
             run.trace = Trace(self._folder / TRACE, run.topology)
@@ -131,22 +130,22 @@ class Recorder:
         self._events += len(events)
         self._changes += len(changes)
         self._returned = len(results)
-        sent, size = collector.traffic
+        sent, size = collector.sent, collector.size
         actions = self._take_actions()
         head = Round(round, exchange, sent, size, events, changes, actions, returned, ending)
         self._journal.append(self._encode(list(head)), pack_fates(collector.fates))
-        collector.fates, collector.traffic = [], [0, 0]
+        collector.fates, collector.sent, collector.size = [], 0, 0
 
     def _by_vertex(self, news: Sequence[Any], round: int) -> list[list[Any]]:
         """The (round, label, what) up to this round, as [number, what]."""
         if not news:
             return []
-        number = self._network.topology.number
+        number = self._spec.topology.number
         due = takewhile(lambda item: item[0] <= round, news)
         return sorted(([number(label), what] for _, label, what in due), key=itemgetter(0))
 
     def _take_actions(self) -> list[list[Any]]:
-        actions = self._network.actions
+        actions = self._calls
         if not (new := actions[self._actions :]):
             return []
         # What was told may be large and may come every round, so only the trace keeps it.

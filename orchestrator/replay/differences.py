@@ -1,7 +1,6 @@
 """`Replay`, and the search for the first place where a replay departs from its recording."""
 
 import re
-import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -14,11 +13,7 @@ from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Fate, Fat
 from vicinal.orchestrator.traces.trace import Trace
 from vicinal.topologies.graph import Label
 from vicinal.transport.codec import decode, encode
-
-_repr = reprlib.Repr()
-_repr.maxstring = _repr.maxother = _repr.maxlong = 80
-_repr.maxdict = _repr.maxlist = _repr.maxtuple = _repr.maxset = 12
-shown = _repr.repr
+from vicinal.wording import shown
 
 
 @dataclass(frozen=True)

@@ -1,121 +1,102 @@
 """Runs one vertex in this thread, on the inboxes that a trace holds for it."""
 
 from bdb import BdbQuit
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import trio
 
 from vicinal import faults
-from vicinal.nodes.faults.judge import sizes_of
-from vicinal.nodes.faults.rules import HostRule
+from vicinal.nodes.faults.counts import Counts
+from vicinal.nodes.host.host import Host
 from vicinal.nodes.host.status_page import StatusPages
-from vicinal.nodes.host.tasks import Crew
-from vicinal.nodes.inbox import Mail
-from vicinal.nodes.node import Node
-from vicinal.nodes.protocol import HostSettings, Late, Setup
+from vicinal.nodes.host.tasks import Tasks
+from vicinal.nodes.protocol import Command, Halt, Late, Release, Report, Restart, Setup, Start, Stop
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.placement import Placement
-from vicinal.orchestrator.network import Network
-from vicinal.orchestrator.replay.differences import (
-    Difference,
-    RecordedRun,
-    listed,
-    raised_in,
-    shown,
-)
+from vicinal.orchestrator.replay.differences import Difference, RecordedRun, listed, raised_in
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
+from vicinal.orchestrator.spec import RunSpec
 from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Fate, Round
-from vicinal.transport.codec import Unsendable, decode, encode
-
-# It yields whenever the vertex is to run, and the vertex's next exchange resumes it.
-Script = Generator[None, None, None]
+from vicinal.transport.codec import decode, encode
+from vicinal.wording import shown
 
 
-class Solo:
-    """The vertex gets a real `Node`; the trace stands in for its links and the orchestrator."""
+class OneVertex:
+    """Plays an ordinary host's orchestrator and links from the trace, and compares its output."""
 
-    def __init__(self, network: Network, side: RecordedRun, vertex: int) -> None:
-        """`network` is never launched: it holds the checked program and options."""
+    def __init__(self, spec: RunSpec, side: RecordedRun, vertex: int) -> None:
         self.difference: Difference | None = None
         self.error: BaseException | None = None
         self.result: Any = None
         self.rounds = 0
-        topology, options = network.topology, network.options
+        self.broken: set[int] = set()
+        topology, options = spec.topology, spec.options
         self._side, self._vertex, self._label = side, vertex, topology.labels[vertex]
-        self._job = network.job
-        others = (np.arange(topology.n) != vertex).astype(np.int32)
-        dealer = Dealer(
-            Placement(topology, "task", "trunk", True, others), options, network.assigned
-        )
-        settings = HostSettings(
-            seed=options.seed,
-            secret=b"",
-            links="trunk",
-            message_limit=options.max_message_bytes,
-            record="none",
-            energy=options.energy,
-            checkpoint=False,
-        )
-        self._setup = Setup(dealer.graph_of(0), settings)
         self._ports = {u: port for port, u in enumerate(topology.neighbors(vertex).tolist())}
+        others = (np.arange(topology.n) != vertex).astype(np.int32)
+        dealer = Dealer(Placement(topology, "task", "trunk", True, others), options, spec.assigned)
+        settings = replace(spec.host_settings(b"", "trunk"), record="none", checkpoint=False)
+        self._tasks = Tasks(spec.job, StatusPages(1).of(0))
+        setup = Setup(dealer.graph_of(0), settings)
+        self._host = Host(setup, self._tasks, self, self, Counts(len(self._ports)))
+        # The inboxes show what the other faults did, but these also change what a round costs.
         self._sleeps = FaultPlan(topology, dealer.keys, options.seed, can_stall=False)
-        for fault in network.faults:
+        for fault in spec.faults:
             if isinstance(fault, faults.Sleep):
                 self._sleeps.add(fault, 0)
+        self._commands = self._play()
         self._raised: BaseException | None = None  # and not yet matched with a recorded failure
         self._fatal: BaseException | None = None
+        self._events: list[Any] = []
         self._store: bytes | None = None
         self._restarts = 0
-        self._had_returned = False
+        self._returned = self._had_returned = False
 
     def run(self) -> None:
         try:
             if trio.lowlevel.in_trio_run():  # a thread cannot hold two
                 with ThreadPoolExecutor(1) as pool:
-                    pool.submit(trio.run, self._main).result()
+                    pool.submit(self._tasks.run, self._host).result()
             else:
-                trio.run(self._main)
+                self._tasks.run(self._host)
         except* KeyboardInterrupt:
             self._fatal = KeyboardInterrupt()
         if self._fatal:
             raise self._fatal
 
-    async def _main(self) -> None:
-        async with trio.open_nursery() as nursery:
-            marker = StatusPages(1).of(0)
-            self._crew = Crew(self._job, self._setup, marker, nursery, self._turn, self._fail)
-            self._script = self._play()
-            self._turn()
-            await self._crew.unwound.wait()
-            self._crew.unwind(self._crew.halted)
+    def report(self, report: Report) -> Command:
+        self._events += [decode(event.payload) for event in report.get("events", ())]
+        self._store = report.get("stores", {}).get(self._vertex, self._store)
+        for payload in report.get("results", ()):
+            self._returned, self.result = True, decode(payload)
+        return Stop() if self._fatal else next(self._commands, Stop())
 
-    def _turn(self) -> None:
-        try:
-            while not self._crew.running and not self._fatal:
-                next(self._script)
-        except StopIteration:
-            pass
-        except BaseException as error:  # ours, which the program must not catch
+    def fail(self, vertex: int | None, error: BaseException, where: str = "") -> None:
+        if where:
             self._fatal = error
-        if not self._crew.running:
-            self._crew.unwind(self._crew.live.values())
-
-    def _fail(self, node: Node, error: BaseException) -> None:
-        if isinstance(error, KeyboardInterrupt | BdbQuit):
+        elif isinstance(error, KeyboardInterrupt | BdbQuit):
             self._fatal = KeyboardInterrupt()
         self.error = self._raised = error
-        with suppress(Unsendable):
-            self._store = encode(node.store)
 
-    def _play(self) -> Script:
+    def send(self, outbox: list[bytes], hold: bool) -> None:
+        self._outbox = outbox
+
+    def receive(self, round: int) -> Sequence[bytes]:
+        return self._incoming
+
+    def _ignore(self, *arguments: Any, **keywords: Any) -> None:
+        """Nothing is recorded, and there is no wire."""
+
+    aside = connect = set_rules = _ignore
+
+    def _play(self) -> Iterator[Command]:
         """It goes on after a difference, so that a debugger can follow."""
-        crew, failure = self._crew, self._side.failure
-        crew.start([0])
-        yield
+        failure = self._side.failure
+        yield Start()
         for round, read in self._side.trace.walk():
             for vertex, cause in round.changes:
                 if vertex == self._vertex:
@@ -135,43 +116,34 @@ class Solo:
 
     @property
     def _here(self) -> tuple[int, Any]:
-        return self._crew.round, self._label
+        return self._host.context.round, self._label
 
-    def _change(self, cause: str) -> Script:
-        crew = self._crew
-        if cause == "restart" and not crew.live:
-            self._restarts += 1
-            crew.start([0])
-            crew.restore(0, self._restarts, self._store)
-            yield
-        if cause == "restart":
-            return
+    def _change(self, cause: str) -> Iterator[Command]:
         if cause == "failure":
             run = self._side.run
             self._check_failure(run.failures.get(self._label, "") if run else None)
-        for node in crew.halt(list(crew.live)):
-            self._store = encode(node.store)
+        if cause == "restart" and not self._tasks.live:
+            self._restarts += 1
+            yield Start({self._vertex: Restart(self._restarts, self._store, [])})
+        elif cause != "restart" and self._tasks.live:
+            yield Halt([self._vertex])
 
-    def _exchange(self, round: Round, rows: list[Fate]) -> Script:
-        crew, failure = self._crew, self._side.failure
+    def _exchange(self, round: Round, rows: list[Fate]) -> Iterator[Command]:
+        failure = self._side.failure
         self._check_outbox(round, rows)
         arrived = [row for row in rows if row.receiver == self._vertex and row.fate == "delivered"]
         culprit = failure and failure["vertex"] == self._label
         if round.exchange == CUT and not arrived and not culprit:
             return  # its host may not have got this far
-        on_time, late = [b""] * len(self._ports), []
+        self._incoming = [b""] * len(self._ports)
         for row in arrived:
             port = self._ports[row.sender]
-            if row.sent_round == round.number and not on_time[port]:
-                on_time[port] = row.payload
+            if row.sent_round == round.number and not self._incoming[port]:
+                self._incoming[port] = row.payload
             else:
-                late.append(Late(round.number, port, row.sent_round, row.payload))
-        crew.inputs = {0: list(self._follow_actions(round))}
-        heard = sum(len(row.payload) for row in arrived)
-        self._pay(heard)
-        self.rounds += bool(crew.live)
-        crew.begin_round(Mail(round.number, on_time, heard, {0: late} if late else {}))
-        yield
+                self._host.judge.expect([Late(round.number, port, row.sent_round, row.payload)])
+        self.rounds += bool(self._tasks.live)
+        yield Release(broadcast=list(self._follow_actions(round)), rules=self._sleeps.rules)
 
     def _follow_actions(self, round: Round) -> Iterator[bytes]:
         """Yields what the vertex was told, and keeps the sleep faults up to date."""
@@ -186,17 +158,6 @@ class Solo:
                 case ["heal", [name]] if name is None or name in self._sleeps.history:
                     self._sleeps.remove(name and Handle(name))
 
-    def _pay(self, heard: int) -> None:
-        crew = self._crew
-        if not crew.meter or not crew.live:
-            return
-        rules = [HostRule(rule, crew.graph) for rule in self._sleeps.rules]
-        dozing = any(rule.active(crew.round) and rule.asleep(crew.round)[0] for rule in rules)
-        sizes = sizes_of(crew.outbox)
-        sent = sizes.sum() if crew.unicasting else sizes.max(initial=0)
-        facts = True, dozing or bool(crew.sleeping), sent, heard
-        crew.meter.charge(*(np.array([fact]) for fact in facts))
-
     def _check_failure(self, message: str | None) -> None:
         """`message` is the recorded failure's: empty if there was none, and None if unknown."""
         error, self._raised = self._raised, None
@@ -209,14 +170,14 @@ class Solo:
 
     def _check_events(self, round: Round) -> None:
         recorded = [values for vertex, values in round.events if vertex == self._vertex]
-        emitted, self._crew.events = [decode(event[2]) for event in self._crew.events], []
+        emitted, self._events = self._events, []
         if encode(recorded) != encode(emitted):
             self._differ("what it emitted", listed(recorded), listed(emitted))
 
     def _check_outbox(self, round: Round, rows: list[Fate]) -> None:
         own = [row for row in rows if row.sender == self._vertex and row.sent_round == round.number]
         recorded = {row.receiver: row.payload for row in reversed(own)}  # as before any tampering
-        for neighbor, payload in zip(self._ports, self._crew.outbox, strict=True):
+        for neighbor, payload in zip(self._ports, self._outbox, strict=True):
             known = round.exchange == WHOLE or neighbor in recorded
             if known and payload != (then := recorded.get(neighbor, b"")):
                 told = (listed([decode(p)] if p else []) for p in (then, payload))
@@ -226,13 +187,14 @@ class Solo:
     def _check_return(self, round: Round) -> None:
         returns, run = self._vertex in round.returned, self._side.run
         self._had_returned |= returns
-        if payload := self._crew.results.get(0):
-            self.result = decode(payload)
-        if self._had_returned != bool(payload) and not self._raised:
-            states = ("returned" if done else "running" for done in (self._had_returned, payload))
-            self._differ("its state", *states)
+        both = self._had_returned, self._returned
+        if both[0] != both[1] and not self._raised:
+            self._differ("its state", *("returned" if done else "running" for done in both))
         elif (
-            returns and payload and run and encode(run.results[self._label]) != encode(self.result)
+            returns
+            and all(both)
+            and run
+            and encode(run.results[self._label]) != encode(self.result)
         ):
             self._differ("its result", shown(run.results[self._label]), shown(self.result))
 

@@ -10,7 +10,7 @@ from typing import Any
 from vicinal.errors import InputError, RunFailed
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.records.folder import folder_of, read_manifest
-from vicinal.orchestrator.records.outcome import outcome_of
+from vicinal.orchestrator.records.outcome import outcome_of, read_trace
 from vicinal.orchestrator.replay.differences import (
     RecordedRun,
     Replay,
@@ -20,12 +20,13 @@ from vicinal.orchestrator.replay.differences import (
 from vicinal.orchestrator.replay.restore import Restored
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.fault_plan import Handle
-from vicinal.orchestrator.traces.trace import Trace, read_trace
+from vicinal.orchestrator.spec import RunSpec
+from vicinal.orchestrator.traces.trace import Trace
 from vicinal.topologies.graph import Label
 
 _TRACED = "every message, event, crash and result"
 _UNTRACED = "traffic, lost messages, events, crashes and results (no trace, so no messages)"
-_SOLO = "what the vertex sent, emitted and returned"
+_ONE_VERTEX = "what the vertex sent, emitted and returned"
 
 
 def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any) -> Replay:
@@ -102,7 +103,7 @@ def _act(network: Network, verb: str, arguments: list[Any], restored: Restored) 
 
 
 def _one_vertex(old: RecordedRun, restored: Restored, label: Label) -> Replay:
-    from vicinal.orchestrator.replay.one_vertex import Solo
+    from vicinal.orchestrator.replay.one_vertex import OneVertex
 
     vertex, difference, notes = old.trace.topology.number(label, "node"), None, []
     if not old.trace.traced:
@@ -114,10 +115,12 @@ def _one_vertex(old: RecordedRun, restored: Restored, label: Label) -> Replay:
             again.difference,
         )
         notes.append("the run was not traced, so all of it ran again to give the inboxes")
-    solo = Solo(Network(restored.topology, restored.program, **restored.options), old, vertex)
-    solo.run()
-    difference = difference or solo.difference
-    return Replay(difference, solo.rounds, _SOLO, notes=notes, result=solo.result, error=solo.error)
+    alone = OneVertex(RunSpec(restored.topology, restored.program, restored.options), old, vertex)
+    alone.run()
+    difference = difference or alone.difference
+    return Replay(
+        difference, alone.rounds, _ONE_VERTEX, notes=notes, result=alone.result, error=alone.error
+    )
 
 
 @contextmanager

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.nodes.protocol import Late, Report
+from vicinal.nodes.protocol import Emit, FateBatch, Late, Report
 from vicinal.orchestrator.deploy.placement import Placement
+from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.results.coins import CoinTally
 from vicinal.orchestrator.results.counters import Counters
 from vicinal.orchestrator.results.roster import Roster
-from vicinal.orchestrator.results.run import Event
+from vicinal.orchestrator.results.run import Run
+from vicinal.orchestrator.traces.trace import Event
 from vicinal.topologies.graph import Label
 from vicinal.transport.codec import decode_joined
 
@@ -19,6 +21,8 @@ _KEPT_OUTPUT = 16_384  # characters per vertex
 
 
 class Collector:
+    """Adds up what the hosts report, and makes the `Run` of it."""
+
     def __init__(self, placement: Placement, roster: Roster) -> None:
         topology = placement.topology
         self.events: list[Event] = []
@@ -28,26 +32,29 @@ class Collector:
         self.coins = CoinTally(topology)
         self.spent = np.zeros(topology.n)
         # The messages of the round that was released last.
-        self.fates: list[list[Any]] = []
-        self.traffic = [0, 0]
+        self.fates: list[FateBatch] = []
+        self.sent = self.size = 0
         self._placement = placement
         self._topology = topology
         self._roster = roster
-        self._emitted: list[list[Any]] = []
+        self._emitted: list[Emit] = []
         self._in_flight: defaultdict[int, list[int]] = defaultdict(list)  # slots, by host
 
-    def absorb(self, host: int, report: Report, round: int) -> None:
+    def absorb(self, host: int, report: Report) -> None:
         slots, roster = self._placement.slots[host], self._roster
         self._emitted += report.get("events", ())
         self.fates += report.get("fates", ())
-        if "traffic" in report:
-            self.traffic = [a + b for a, b in zip(self.traffic, report["traffic"], strict=True)]
+        self.sent += report.get("sent", 0)
+        self.size += report.get("size", 0)
+        for printed in report.get("printed", ()):
+            self._print(*printed)
         if "returned" in report:
-            vertices, payloads = report["returned"]
-            self.coins.returned_in[vertices] = round
-            roster.results.update(zip(vertices.tolist(), decode_joined(payloads), strict=True))
+            vertices, results = report["returned"], decode_joined(report["results"])
+            self.coins.returned_in[vertices] = roster.round
+            roster.results.update(zip(vertices.tolist(), results, strict=True))
+        roster.drained += report.get("drained", ())
         roster.stores |= report.get("stores", {})
-        for late in map(Late._make, report.get("late", ())):
+        for late in report.get("late", ()):
             roster.mail[self._topology.owners.item(slots[late.slot])].append(late)
         if "counts" not in report:
             return
@@ -56,8 +63,8 @@ class Collector:
             self.counters.add(counter, cause, links, counts.astype(np.int64))
         for fault, incident, times in report["wire"]:
             self.counters.count(fault, incident, times)
-        for slot, *counts in report["coins"]:
-            self.coins.add(slots.item(slot), counts)
+        for slot, *flips in report["coins"]:
+            self.coins.add(slots.item(slot), flips)
         self._in_flight[host] = slots[report["in_flight"]].tolist()
         if "spent" in report:
             self.spent[self._placement.vertices[host]] = report["spent"]
@@ -66,11 +73,11 @@ class Collector:
         """Add what was emitted since the last barrier, in the order of (round, vertex)."""
         if not self._emitted:
             return
-        emitted, self._emitted = sorted(self._emitted, key=lambda event: event[0]), []
-        values = decode_joined([payload for _, _, payload in emitted])
+        emitted, self._emitted = sorted(self._emitted, key=lambda event: event.vertex), []
+        values = decode_joined([event.payload for event in emitted])
         labels, events = self._topology.labels, self.events
         start = len(events)
-        while start and events[start - 1].round == emitted[0][1]:  # a restart adds to its round
+        while start and events[start - 1].round == emitted[0].round:  # a restart adds to its round
             start -= 1
         merge = start < len(events)
         for (vertex, round, _), observed in zip(emitted, values, strict=True):
@@ -79,7 +86,7 @@ class Collector:
         if merge:
             events[start:] = sorted(events[start:], key=lambda e: self._topology.number(e.vertex))
 
-    def print(self, vertex: int | None, stream: str, text: str) -> None:
+    def _print(self, vertex: int | None, stream: str, text: str) -> None:
         if vertex is not None:
             label = self._topology.labels[vertex]
             self.output[label] = (self.output.get(label, "") + text + "\n")[-_KEPT_OUTPUT:]
@@ -88,20 +95,56 @@ class Collector:
         encoding = getattr(file, "encoding", None) or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
 
-    def drop_undeliverable(self, round: int, record: str) -> None:
-        for vertex, late in self._roster.take_undeliverable(round):
+    def drop_undeliverable(self, record: str) -> None:
+        for vertex, late in self._roster.take_undeliverable():
             slot, cause = self._slot_of(vertex, late), self._roster.crashed[vertex]
             self.counters.add("dropped", cause, slot, 1)
             if record != "none":
                 ends = [self._topology.indices.item(slot)], [vertex]
                 payload = late.payload if record == "all" else b""
-                self.fates.append([*ends, late.sent_round, "dropped", cause, [payload]])
+                self.fates.append(FateBatch(*ends, late.sent_round, "dropped", cause, [payload]))
 
     def lose_in_flight(self, host: int) -> None:
         """Delayed messages that a host held die with it."""
         self.counters.add_each("dropped", "failure", self._in_flight.pop(host, []))
 
-    def count_in_flight(self) -> None:
+    def outcome(self, options: Options, seconds: dict[str, float]) -> Run:
+        placement, topology, roster = self._placement, self._topology, self._roster
+        labels = topology.labels
+        self.publish_events()
+        self._count_in_flight()
+        stats = {
+            "rounds": roster.round,
+            **self.counters.total,
+            "faults": self.counters.faults,
+            "vertices": topology.n,
+            "edges": topology.edge_count,
+            "mode": placement.mode,
+            "workers": 0 if placement.in_process else placement.hosts,
+            "links": placement.links,
+            "tcp_connections": placement.connections,
+            **seconds,
+        }
+        everyone_returned = len(roster.results) == topology.n
+        running = () if everyone_returned else filter(roster.is_running, range(topology.n))
+        return Run(
+            topology=topology,
+            seed=options.seed,
+            results={labels[vertex]: roster.results[vertex] for vertex in sorted(roster.results)},
+            crashed=[labels[vertex] for vertex in sorted(roster.crashed)],
+            unfinished=[labels[vertex] for vertex in running],
+            events=self.events,
+            latest=self.latest,
+            coins=self.coins.edges(),
+            counters=self.counters,
+            stats=stats,
+            changes=roster.changes,
+            failures={labels[vertex]: text for vertex, text in sorted(roster.failures.items())},
+            output=self.output,
+            energy=dict(zip(labels, self.spent.tolist(), strict=True)) if options.energy else {},
+        )
+
+    def _count_in_flight(self) -> None:
         slots = [slot for held in self._in_flight.values() for slot in held]
         slots += [self._slot_of(v, late) for v, mail in self._roster.mail.items() for late in mail]
         self.counters.add_each("in_flight", "", slots)

@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.nodes.protocol import Late, Numbers
-from vicinal.orchestrator.results.run import Change
+from vicinal.nodes.protocol import Late, Numbers, Restart
+from vicinal.orchestrator.traces.trace import Change
 from vicinal.topologies.graph import Topology
 
 
 class Roster:
+    """The state of every vertex, as the orchestrator knows it."""
+
     def __init__(self, topology: Topology) -> None:
+        self.round = 0  # the exchange that the running vertices are in, or are heading for
         self.results: dict[int, Any] = {}
         self.crashed: dict[int, str] = {}  # with the cause
         self.planned_restarts: dict[int, int] = {}  # the round of each planned restart
+        self.failures: dict[int, str] = {}  # those that counted as crashes
+        self.drained: list[int] = []  # their battery is empty, and they have yet to crash
         self.stores: dict[int, bytes] = {}
         self.mail: defaultdict[int, list[Late]] = defaultdict(list)  # still on its way to them
         self.changes: list[Change] = []
@@ -32,20 +37,20 @@ class Roster:
     def is_running(self, vertex: int) -> bool:
         return vertex not in self.results and vertex not in self.crashed
 
-    def crash(self, vertex: int, round: int, cause: str) -> None:
+    def crash(self, vertex: int, cause: str) -> None:
         self.crashed[vertex] = cause
-        self._note(round, vertex, cause)
+        self._note(vertex, cause)
 
     def lose_host_of(self, returned: int) -> None:
         self._hostless.add(returned)
         self.changed = True
 
-    def restart(self, vertex: int, round: int) -> tuple[int, bytes | None, list[Late]]:
+    def restart(self, vertex: int) -> Restart:
         del self.crashed[vertex]
         self.planned_restarts.pop(vertex, None)
         self._restarts[vertex] += 1
-        self._note(round, vertex, "restart")
-        return self._restarts[vertex], self.stores.get(vertex), self.mail.pop(vertex, [])
+        self._note(vertex, "restart")
+        return Restart(self._restarts[vertex], self.stores.get(vertex), self.mail.pop(vertex, []))
 
     def down(self) -> dict[str, Numbers]:
         """The vertices that no host receives for, by cause."""
@@ -54,15 +59,15 @@ class Roster:
             by_cause[cause].append(vertex)
         return {cause: np.array(vertices) for cause, vertices in by_cause.items()}
 
-    def take_undeliverable(self, round: int) -> list[tuple[int, Late]]:
+    def take_undeliverable(self) -> list[tuple[int, Late]]:
         """The delayed messages that reach a crashed vertex in this round."""
-        due = [(v, late) for v, mail in self.mail.items() for late in mail if late.due == round]
+        due = [(v, m) for v, mail in self.mail.items() for m in mail if m.due == self.round]
         for vertex in {vertex for vertex, _ in due}:
-            self.mail[vertex] = [late for late in self.mail[vertex] if late.due != round]
+            self.mail[vertex] = [late for late in self.mail[vertex] if late.due != self.round]
             if not self.mail[vertex]:
                 del self.mail[vertex]
         return due
 
-    def _note(self, round: int, vertex: int, cause: str) -> None:
-        self.changes.append(Change(round, self._topology.labels[vertex], cause))
+    def _note(self, vertex: int, cause: str) -> None:
+        self.changes.append(Change(self.round, self._topology.labels[vertex], cause))
         self.changed = True

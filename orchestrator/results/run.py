@@ -4,28 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from vicinal.orchestrator.results.coins import EdgeCoins
 from vicinal.orchestrator.results.counters import Counters
+from vicinal.orchestrator.traces.trace import Change, Event, Trace
 from vicinal.topologies.graph import Label, Topology
 from vicinal.topologies.structure import adjacency, components
-
-
-class Event(NamedTuple):
-    round: int
-    vertex: Label
-    values: dict[str, Any]
-
-
-class Change(NamedTuple):
-    """A vertex went down, as it entered exchange `round`, or came back for it."""
-
-    round: int
-    vertex: Label
-    cause: str  # of a crash, as in `dropped_by`; or "restart"
 
 
 @dataclass(repr=False, eq=False)
@@ -45,7 +32,7 @@ class Run:
     output: dict[Label, str]  # the end of what each vertex printed
     energy: dict[Label, float] = field(default_factory=dict)  # joules spent
     folder: Path | None = None
-    trace: Any = None
+    trace: Trace | None = None
 
     def __repr__(self) -> str:
         return (

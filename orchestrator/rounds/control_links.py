@@ -1,9 +1,8 @@
-"""The round barrier: every host gets its command, and nothing goes on until all have answered.
+"""The launcher's sockets to its hosts: commands go out, and reports come in to the barrier.
 
 No write here waits. A host that is stopped, or busy sending, must not hang the launcher.
 """
 
-import math
 import select
 import signal
 import socket
@@ -12,26 +11,22 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
-from typing import Any, Protocol
+from typing import Protocol
 
-from vicinal.nodes.protocol import REPORT, Report
+from vicinal.nodes.protocol import Report
 from vicinal.orchestrator.deploy.base import Deployment
-from vicinal.transport.codec import decode, encode
-from vicinal.transport.frames import EMPTY, FrameBuffer, frame
+from vicinal.orchestrator.rounds.barrier import Barrier
+from vicinal.transport.frames import EMPTY, frame
 from vicinal.transport.handshake import WOULD_BLOCK
 
 _TICK_S = 0.1
-_GRACE_S = 1.0
 _CHUNK = 1 << 18
-_MOST_UNSENT = 256 << 20  # bytes: beyond that, the next hosts' shares are not made yet
-_NOTHING_NEW = encode([REPORT, {}])
-_CROWD, _DOZE_MS = 8, 5
+_MOST_UNSENT = 256 << 20  # bytes: beyond that, the next hosts' graphs are not made yet
+_MANY_HOSTS, _LAST_HOST_MS = 8, 5
 
 
 class Listener(Protocol):
     def on_report(self, host: int, report: Report) -> None: ...
-
-    def on_aside(self, host: int, kind: int, body: list[Any]) -> None: ...
 
     def on_death(self, host: int) -> None: ...
 
@@ -46,10 +41,7 @@ class ControlLinks:
         self._checkpoint = checkpoint
         self._selector = DefaultSelector()
         self._unsent: dict[int, deque[memoryview]] = {}
-        self._unread: dict[int, FrameBuffer] = {}
-        self._awaited: dict[int, None] = {}  # in the order in which they were asked
-        self._deadline = math.inf
-        self._quiet = False  # whether all that has come in this round is empty reports
+        self.barrier = Barrier()
 
     def add(self, hosts: list[int]) -> None:
         for host, sock in zip(hosts, self._deployment.spawn(hosts), strict=True):
@@ -60,8 +52,8 @@ class ControlLinks:
     def remove(self, host: int) -> None:
         sock = self.sockets.pop(host)
         self._selector.unregister(sock)
-        for table in (self._awaited, self._unsent, self._unread):
-            table.pop(host, None)
+        self._unsent.pop(host, None)
+        self.barrier.forget(host)
         sock.close()
 
     def tell(self, host: int, command: bytes) -> None:
@@ -87,28 +79,19 @@ class ControlLinks:
         stalls: Mapping[int, float] | None = None,
     ) -> set[int]:
         """Send each host its command and wait for the reports. Gives the hosts that are late."""
-        self._deadline = time.monotonic() + timeout
-        resumptions = self._stall(stalls) if stalls else []
-        awaited = self._awaited = {}
-        self._quiet = True
+        barrier = self.barrier
+        if stalls:
+            self._deployment.signal(list(stalls), signal.SIGSTOP)
+        barrier.begin(time.monotonic(), timeout, stalls or {})
         for host, command in commands:
             if host in self.sockets:
-                awaited[host] = None
+                barrier.awaited[host] = None
                 self.tell(host, command)
-            while self._unsent and self._backlog() > _MOST_UNSENT and self._wait(math.inf):
+            while self._unsent and self._backlog() > _MOST_UNSENT and self._wait():
                 pass
-        while awaited or resumptions:
-            while resumptions and resumptions[-1][0] <= time.monotonic():
-                self._deployment.signal([resumptions.pop()[1]], signal.SIGCONT)
-            if (awaited or resumptions) and not self._wait(
-                resumptions[-1][0] if resumptions else math.inf
-            ):
-                break
-        return set(awaited)
-
-    def give_up_soon(self) -> None:
-        """The run has failed. Wait a moment more, so that the same failure is named every time."""
-        self._deadline = min(self._deadline, time.monotonic() + _GRACE_S)
+        while not barrier.is_open and self._wait():
+            pass
+        return set(barrier.awaited)
 
     def listen(self, timeout: float) -> None:
         for key, events in self._selector.select(timeout):
@@ -121,10 +104,9 @@ class ControlLinks:
                 continue
             except OSError:
                 data = b""
-            if data == EMPTY and host not in self._unread:
-                self._awaited.pop(host, None)
-            elif data:
-                self._take(host, data)
+            if data:
+                for report in self.barrier.feed(host, data):
+                    self._listener.on_report(host, report)
             else:
                 self.remove(host)
                 self._listener.on_death(host)
@@ -136,31 +118,19 @@ class ControlLinks:
             self.remove(host)
         self._selector.close()
 
-    def _wait(self, until: float) -> bool:
+    def _wait(self) -> bool:
         """Handle what comes next. False once the deadline has passed."""
         self._checkpoint()
-        now = time.monotonic()
-        if self._quiet and len(self._awaited) > _CROWD and not self._unsent:
+        barrier, now = self.barrier, time.monotonic()
+        if barrier.quiet and len(barrier.awaited) > _MANY_HOSTS and not self._unsent:
             # Waking for each report would cost as much as a host's round, so wait for the last.
             last = select.poll()
-            last.register(self.sockets[next(reversed(self._awaited))], select.POLLIN)
-            last.poll(_DOZE_MS)
-        self.listen(min(min(until, self._deadline) - now, _TICK_S))
-        return now < self._deadline
-
-    def _take(self, host: int, data: bytes) -> None:
-        self._quiet = False
-        buffer = self._unread.setdefault(host, FrameBuffer())
-        buffer.feed(data)
-        for payload in iter(buffer.pop, None):
-            kind, body = decode(payload or _NOTHING_NEW)
-            if kind == REPORT:
-                self._awaited.pop(host, None)
-                self._listener.on_report(host, body)
-            else:
-                self._listener.on_aside(host, kind, body)
-        if not buffer.data:
-            del self._unread[host]
+            last.register(self.sockets[next(reversed(barrier.awaited))], select.POLLIN)
+            last.poll(_LAST_HOST_MS)
+        self.listen(min(barrier.next_event - now, _TICK_S))
+        if resumed := barrier.take_resumed(time.monotonic()):
+            self._deployment.signal(resumed, signal.SIGCONT)
+        return now < barrier.deadline
 
     def _flush(self, host: int) -> None:
         sock, unsent = self.sockets[host], self._unsent[host]
@@ -178,9 +148,3 @@ class ControlLinks:
 
     def _backlog(self) -> int:
         return sum(len(unsent[-1]) for unsent in self._unsent.values())
-
-    def _stall(self, seconds: Mapping[int, float]) -> list[tuple[float, int]]:
-        """Stop these hosts, and give the times at which they go on, the earliest last."""
-        self._deployment.signal(list(seconds), signal.SIGSTOP)
-        now = time.monotonic()
-        return sorted(((now + pause, host) for host, pause in seconds.items()), reverse=True)

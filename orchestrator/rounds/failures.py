@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from vicinal.errors import NodeFailed, RoundTimeout, RunFailed
+from vicinal.nodes.host.status_page import Probe
+from vicinal.nodes.protocol import Raised
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.topologies.graph import Label
@@ -38,9 +40,10 @@ class Diagnosis:
         self._placement = placement
         self._deployment = deployment
 
-    def raised(self, host: int, round: int, vertex: int | None, what: str, trace: str) -> Failure:
-        vertex = self._vertex(host, 0) if vertex is None else vertex
-        return Failure(NodeFailed, vertex, round, f"{self._at(vertex, round)}: {what}", trace)
+    def raised(self, host: int, round: int, told: Raised) -> Failure:
+        vertex = self._vertex(host, 0) if told.vertex is None else told.vertex
+        text = f"{self._at(vertex, round)}: {told.what}"
+        return Failure(NodeFailed, vertex, round, text, told.traceback)
 
     def died(self, host: int, round: int, exit: Exit, running: list[int]) -> Failure:
         vertex = (running or [self._vertex(host, 0)])[0]
@@ -60,19 +63,16 @@ class Diagnosis:
         return Failure(NodeFailed, vertex, round, text)
 
     def late(self, hosts: set[int], round: int, timeout: float) -> Failure:
-        def suspicion(probed: tuple[int, list[Any]]) -> int:
+        def suspicion(probe: Probe) -> int:
             """A host that only waits for its links is late because of another."""
-            _, (running, note) = probed
-            return 0 if running >= 0 or (note and note[0]) else 1 if note is None else 2
+            return 0 if probe.running >= 0 or probe.late else 1 if probe.late is None else 2
 
-        order = sorted(hosts)
-        host, (running, note) = min(
-            zip(order, self._deployment.probe(order), strict=True), key=suspicion
-        )
-        positions, stack = note or ([], "")
+        probes = dict(zip(sorted(hosts), self._deployment.probe(sorted(hosts)), strict=True))
+        host = min(probes, key=lambda host: suspicion(probes[host]))
+        running, positions, stack = probes[host]
         late = [self._vertex(host, position) for position in positions or [max(running, 0)]]
         text = f"{self._at(late[0], round)}: did not reach the barrier within {timeout:g} s"
-        if note is None:
+        if positions is None:
             text += f"; {self._host(host)} does not answer: it is stopped, or inside a call to C"
         elif not positions:
             text += f"; {self._host(host)} still waits for its links"

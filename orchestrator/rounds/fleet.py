@@ -9,7 +9,7 @@ from typing import Any
 
 from vicinal.nodes import protocol
 from vicinal.nodes.process import coverage
-from vicinal.nodes.protocol import FATES, MEASURED, OUTPUT, HostSettings, Report
+from vicinal.nodes.protocol import HostSettings, Raised, Report
 from vicinal.orchestrator.deploy.base import Deployment
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.pickling import ship
@@ -21,7 +21,7 @@ from vicinal.orchestrator.rounds.failures import Diagnosis, Failure
 from vicinal.transport.handshake import Address
 
 _LAUNCH_S = 120.0
-_FAREWELL_S = 2.0
+_STOP_S = 2.0
 _COLLECT = pickle.dumps(protocol.Collect())
 
 
@@ -30,20 +30,21 @@ class Failed(Exception):
 
 
 class Fleet:
+    """All the hosts of a run, wherever they are deployed."""
+
     def __init__(
         self,
         placement: Placement,
         dealer: Dealer,
         deployment: Deployment,
         settings: HostSettings,
+        roster: Roster,
+        collector: Collector,
         round_timeout: float,
         checkpoint: Callable[[], None],
     ) -> None:
-        self.round = 0
-        self.roster = Roster(placement.topology)
-        self.collector = Collector(placement, self.roster)
-        self.drained: list[int] = []
-        self.survived: dict[int, str] = {}  # the failures that counted as crashes
+        self._roster = roster
+        self._collector = collector
         self._placement = placement
         self._dealer = dealer
         self._deployment = deployment
@@ -95,14 +96,14 @@ class Fleet:
         self._late = self._links.ask(commands, timeout, stalls)
         if self._late and not self._fatal:
             self._fatal.append(
-                self._diagnosis.late(self._late, self.round, round(timeout, 1) or timeout)
+                self._diagnosis.late(self._late, self._roster.round, round(timeout, 1) or timeout)
             )
-        self._conclude()
+        self._handle_failures()
 
     def notice_deaths(self) -> None:
         """Take note of hosts that died while the network was parked."""
         self._links.listen(0)
-        self._conclude()
+        self._handle_failures()
 
     def kill(self, hosts: list[int]) -> None:
         hosts = [host for host in hosts if host in self.alive]
@@ -116,19 +117,19 @@ class Fleet:
     def collect(self) -> None:
         self.ask([(host, _COLLECT) for host in self.alive], self._launch_timeout)
 
-    def salvage(self) -> None:
-        """After a failure, gather the counters of the hosts that can still answer."""
+    def collect_after_failure(self) -> None:
+        """Gather the counters of the hosts that can still answer."""
         self._stopping = True
         hosts = self.alive.keys() - self._late
-        self._links.ask([(host, _COLLECT) for host in hosts], _FAREWELL_S)
+        self._links.ask([(host, _COLLECT) for host in hosts], _STOP_S)
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         """Give the programs that wanted more rounds a moment for their `finally` blocks."""
         self._stopping = True
         stop = pickle.dumps(protocol.Stop())
         for host in self.alive.keys() - self._late:
             self._links.tell(host, stop)
-        deadline = time.monotonic() + _FAREWELL_S
+        deadline = time.monotonic() + _STOP_S
         while self.alive.keys() - self._late and time.monotonic() < deadline:
             self._links.listen(deadline - time.monotonic())
 
@@ -138,35 +139,26 @@ class Fleet:
     def on_report(self, host: int, report: Report) -> None:
         if "address" in report:
             self._addresses[host] = report["address"]
-        self.drained += report.get("drained", ())
+        if "measured" in report:
+            coverage.absorb(report["measured"])
         self._broken += [(host, peer) for peer in report.get("broken", ())]
-        self.collector.absorb(host, report, self.round)
+        self._collector.absorb(host, report)
+        for raised in report.get("raised", ()):
+            self._on_raised(host, raised)
 
-    def on_aside(self, host: int, kind: int, body: list[Any]) -> None:
-        if kind == OUTPUT:
-            self.collector.print(*body)
-        elif kind == FATES:
-            self.collector.absorb(host, body[0], self.round)
-        elif kind == MEASURED:
-            coverage.absorb(*body)
-        else:
-            self._on_failure(host, *body)
-
-    def _on_failure(
-        self, host: int, vertex: int, what: str, traceback: str, survivable: bool
-    ) -> None:
-        failure = self._diagnosis.raised(host, self.round, vertex, what, traceback)
-        if survivable and self._settings.checkpoint:
-            self.survived[vertex] = f"{failure.text}\n{traceback}"
-            self._raised.append(vertex)
+    def _on_raised(self, host: int, raised: Raised) -> None:
+        failure = self._diagnosis.raised(host, self._roster.round, raised)
+        if raised.survivable and self._settings.checkpoint:
+            self._roster.failures[failure.vertex] = f"{failure.text}\n{failure.traceback}"
+            self._raised.append(failure.vertex)
         else:
             self._fail(failure)
 
     def on_death(self, host: int) -> None:
         if not self._stopping:
             [exit] = self._deployment.reap([host])
-            running = list(filter(self.roster.is_running, self._placement.vertices[host].tolist()))
-            self._lose(host, self._diagnosis.died(host, self.round, exit, running))
+            running = list(filter(self._roster.is_running, self._placement.vertices[host].tolist()))
+            self._lose(host, self._diagnosis.died(host, self._roster.round, exit, running))
             self._announce_death(host)
 
     def _lose(self, host: int, failure: Failure) -> None:
@@ -174,31 +166,31 @@ class Fleet:
             if not any(self._placement.host_of[told.vertex] == host for told in self._fatal):
                 self._fail(failure)
             return
-        self.collector.lose_in_flight(host)
+        self._collector.lose_in_flight(host)
         for vertex in self._placement.vertices[host].tolist():
-            if self.roster.is_running(vertex):
-                self.survived.setdefault(vertex, failure.text)
-                self.roster.crash(vertex, self.round, "failure")
-            elif vertex in self.roster.results:
-                self.roster.lose_host_of(vertex)
+            if self._roster.is_running(vertex):
+                self._roster.failures.setdefault(vertex, failure.text)
+                self._roster.crash(vertex, "failure")
+            elif vertex in self._roster.results:
+                self._roster.lose_host_of(vertex)
 
     def _fail(self, failure: Failure) -> None:
         self._fatal.append(failure)
-        self._links.give_up_soon()
+        self._links.barrier.give_up_soon(time.monotonic())
 
     def _announce_death(self, host: int) -> None:
         notice = pickle.dumps(protocol.Gone(host))
         for peer in self._placement.peers[host]:
             self._links.tell(peer, notice)
 
-    def _conclude(self) -> None:
+    def _handle_failures(self) -> None:
         """Deal with what went wrong while the hosts answered."""
         if self._fatal:
             raise Failed(min(self._fatal, key=lambda failure: failure.vertex))
         if self._raised:
-            raised, self._raised = sorted(filter(self.roster.is_running, self._raised)), []
+            raised, self._raised = sorted(filter(self._roster.is_running, self._raised)), []
             for vertex in raised:
-                self.roster.crash(vertex, self.round, "failure")
+                self._roster.crash(vertex, "failure")
             if self._placement.mode == "process":
                 self.kill(raised)
         if self._broken:
@@ -209,13 +201,15 @@ class Fleet:
             accused = Counter(peer for _, peer in broken)
             for host, peer in sorted(broken, key=lambda pair: (-accused[pair[1]], pair)):
                 if host in self.alive and peer in self.alive:
-                    self._lose(peer, self._diagnosis.cut(host, peer, self.round))
+                    self._lose(peer, self._diagnosis.cut(host, peer, self._roster.round))
                     self.kill([peer])
-            self._conclude()
+            self._handle_failures()
 
     def _setup(self, host: int) -> bytes:
         spent = (
-            self.collector.spent[self._placement.vertices[host]] if self._settings.energy else None
+            self._collector.spent[self._placement.vertices[host]] if self._settings.energy else None
         )
-        setup = protocol.Setup(self._dealer.graph_of(host), self._settings, self.round, spent)
+        setup = protocol.Setup(
+            self._dealer.graph_of(host), self._settings, self._roster.round, spent
+        )
         return ship(setup, "an attribute of the graph", self._placement.remote)

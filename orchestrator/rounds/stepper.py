@@ -8,6 +8,8 @@ from vicinal import faults
 from vicinal.nodes import protocol
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement
+from vicinal.orchestrator.results.collector import Collector
+from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.rounds.fleet import Fleet
 
@@ -15,12 +17,21 @@ _HOLD = pickle.dumps(protocol.Release(hold=True))
 
 
 class Stepper:
+    """Releases rounds, and crashes and restarts vertices between them."""
+
     def __init__(
-        self, fleet: Fleet, placement: Placement, plan: FaultPlan, record: protocol.Record
+        self,
+        fleet: Fleet,
+        roster: Roster,
+        collector: Collector,
+        placement: Placement,
+        plan: FaultPlan,
+        record: protocol.Record,
     ) -> None:
         self._fleet = fleet
-        self._roster = fleet.roster
-        self._counters = fleet.collector.counters
+        self._roster = roster
+        self._collector = collector
+        self._counters = collector.counters
         self._placement = placement
         self._plan = plan
         self._record = record
@@ -34,27 +45,27 @@ class Stepper:
     def release(self, hold: bool) -> None:
         """Run one round. `hold` says that the caller may restart a vertex at the next barrier."""
         fleet, roster = self._fleet, self._roster
-        round = fleet.round
+        round = roster.round
         if roster.mail:
-            fleet.collector.drop_undeliverable(round, self._record)
+            self._collector.drop_undeliverable(self._record)
         commands = self._releases(hold or round + 1 in roster.planned_restarts.values())
         stalls = self._stalls(round)
-        fleet.round += 1
+        roster.round += 1
         fleet.ask(commands, stalls=stalls)
 
     def settle(self) -> None:
         """At a barrier: empty batteries, then planned restarts, then planned crashes."""
-        fleet, roster = self._fleet, self._roster
-        if fleet.drained:
-            drained, fleet.drained = sorted(fleet.drained), []
+        roster = self._roster
+        if roster.drained:
+            drained, roster.drained = sorted(roster.drained), []
             self.crash(drained, "battery")
-        if due := sorted(v for v, round in roster.planned_restarts.items() if round == fleet.round):
+        if due := sorted(v for v, at in roster.planned_restarts.items() if at == roster.round):
             for vertex in due:
                 self._counters.count(roster.crashed[vertex], "restarts")
             self.restart(due)
-        for rule in self._plan.take_due(faults.Crash, fleet.round):
+        for rule in self._plan.take_due(faults.Crash, roster.round):
             self._carry_out(rule)
-        fleet.collector.publish_events()
+        self._collector.publish_events()
 
     def tell(self, vertex: int | None, payload: bytes) -> None:
         """None is every vertex."""
@@ -71,7 +82,7 @@ class Stepper:
         fleet.ask([(host, pickle.dumps(protocol.Halt(own))) for host, own in by_host.items()])
         crashed = list(filter(roster.is_running, vertices))
         for vertex in crashed:
-            roster.crash(vertex, fleet.round, cause)
+            roster.crash(vertex, cause)
         if self._placement.mode == "process":
             fleet.kill(crashed)
         return crashed
@@ -85,7 +96,7 @@ class Stepper:
         commands = []
         for host, own in by_host.items():
             if host in fleet.alive:
-                restarts = {vertex: roster.restart(vertex, fleet.round) for vertex in own}
+                restarts = {vertex: roster.restart(vertex) for vertex in own}
                 commands.append((host, pickle.dumps(protocol.Start(restarts))))
             else:  # killed from outside as it started
                 for vertex in own:

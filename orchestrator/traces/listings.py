@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple, TextIO
 
-from vicinal.orchestrator.replay.differences import shown
 from vicinal.orchestrator.traces.trace import Message, Trace
 from vicinal.plain import cell, plain
+from vicinal.wording import shown
 
 
 class Listing(NamedTuple):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
+from vicinal.nodes.protocol import FateBatch
+
 FATES = ("delivered", "dropped", "delayed", "duplicated", "tampered")
 
 # What became of a round's exchange. The last record of a run that ended has none.
@@ -66,10 +68,9 @@ class Fates(NamedTuple):
         return (self.row(position) for position, pair in ends if vertex in pair)
 
 
-def pack_fates(batches: list[list[Any]]) -> bytes:
+def pack_fates(batches: list[FateBatch]) -> bytes:
     """The same bytes wherever the vertices ran.
 
-    A batch is like a `Fate`, with lists of senders, receivers and payloads that share the rest.
     One host decides all about one message, so a stable sort keeps its fates in their order.
     """
     senders: list[int] = []
@@ -77,7 +78,7 @@ def pack_fates(batches: list[list[Any]]) -> bytes:
     payloads: list[bytes] = []
     sent_rounds: list[int] = []
     kind_of: list[int] = []
-    kinds = sorted({(fate, cause) for _, _, _, fate, cause, _ in batches})
+    kinds = sorted({(batch.fate, batch.cause) for batch in batches})
     for sender, receiver, sent_round, fate, cause, payload in batches:
         senders += sender
         receivers += receiver

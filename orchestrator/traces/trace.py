@@ -11,10 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vicinal import faults
-from vicinal.errors import InputError, unknown
-from vicinal.orchestrator.records import folder
-from vicinal.orchestrator.records.recipe import Recipe
-from vicinal.orchestrator.results.run import Change, Event, Run
+from vicinal.errors import InputError, reading, unknown
 from vicinal.orchestrator.traces import journal
 from vicinal.orchestrator.traces.round_format import FATES, NONE, Fates, Round
 from vicinal.topologies.graph import Label, Topology
@@ -22,6 +19,20 @@ from vicinal.transport.codec import decode
 
 TRACE = "trace.bin"
 _RENDERED = 16
+
+
+class Event(NamedTuple):
+    round: int
+    vertex: Label
+    values: dict[str, Any]
+
+
+class Change(NamedTuple):
+    """A vertex went down, as it entered exchange `round`, or came back for it."""
+
+    round: int
+    vertex: Label
+    cause: str  # of a crash, as in `dropped_by`; or "restart"
 
 
 class Message(NamedTuple):
@@ -34,25 +45,6 @@ class Message(NamedTuple):
     cause: str  # the fault's name, or as in `dropped_by`; empty if delivered
     sent_round: int
     value: Any  # None if the run was not traced
-
-
-def read_trace(run: "Run | Trace | folder.PathLike") -> "Trace":
-    """The trace of a run or a run folder, up to its last whole round if it has not ended."""
-    if isinstance(run, Trace):
-        return run
-    if isinstance(run, Run):
-        if run.trace is None and run.folder is None:
-            raise InputError("this run was not recorded; run it with trace=True or out=")
-        return run.trace or read_trace(run.folder or "")
-    run = folder.folder_of(run)
-    manifest = folder.read_manifest(run)
-    if manifest.get("kind") != "program":
-        raise InputError(f"{run} holds no program's run: its kind is {manifest.get('kind')!r}")
-    file = Path(run).absolute() / TRACE
-    trace = Trace(file, folder.load_topology(run))
-    if manifest.get("status") != "running" and trace.status == "running":
-        raise InputError(f"{file} is damaged: it breaks off in round {trace.rounds}")
-    return trace
 
 
 class Trace:
@@ -134,7 +126,7 @@ class Trace:
         return bool(self._opening(0)["traced"])
 
     @cached_property
-    def recipe(self) -> Recipe:
+    def recipe(self) -> dict[str, Any]:
         return dict(self._opening(1))
 
     @cached_property
@@ -149,7 +141,7 @@ class Trace:
 
     def walk(self, first: int = 0) -> Iterator[tuple[Round, Callable[[], Fates]]]:
         """Each round, with a function that reads its messages until the next one is taken."""
-        with self._reading():
+        with reading(self._source):
             # It stops where `rounds` says, even if the run has gone on since.
             for head, body in islice(
                 journal.records(self._source), first + 1, self._last.number + 2
@@ -158,24 +150,21 @@ class Trace:
 
     @cached_property
     def _last(self) -> Round:
-        with self._reading():
+        with reading(self._source):
             count = sum(1 for _ in journal.records(self._source))
             for head, _ in islice(journal.records(self._source), max(count - 1, 1), count):
                 return Round(*decode(head.read()))
         return Round(0, NONE)
 
     def _opening(self, part: int) -> Any:
-        with self._reading():
+        with reading(self._source):
             for record in journal.records(self._source):
                 return decode(record[part].read())
             raise ValueError("it is empty")
 
     def _fates(self, body: journal.Part) -> Fates:
-        with self._reading():
+        with reading(self._source):
             return Fates.unpack(body.read())
-
-    def _reading(self) -> Any:
-        return folder.reading(self._source)
 
     def _ends(self, link: Any) -> tuple[Label, ...]:
         if link is None:

@@ -7,10 +7,10 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.orchestrator.records.folder import PathLike
-from vicinal.orchestrator.records.outcome import outcome_of
+from vicinal.orchestrator.records.outcome import outcome_of, read_trace
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.traces.round_format import NONE, Fates, Round
-from vicinal.orchestrator.traces.trace import Trace, read_trace
+from vicinal.orchestrator.traces.trace import Trace
 from vicinal.reporting import content
 from vicinal.reporting.content import MOST_ROWS, Content, Table
 from vicinal.reporting.layers import edge_layer, fixed_layer, shown, summary

@@ -1,13 +1,14 @@
-"""Fits Hypothesis to tests that run networks.
+"""Fits Hypothesis to tests that run networks. The one place that uses its private parts.
 
-A test's settings have no public setter; these are the attributes that Hypothesis's own pytest
-plugin uses. Should they go, tests simply keep their settings.
+A test's settings, strategies, seed and current example have no public accessors, so this reads
+what Hypothesis's own pytest plugin does.
 """
 
 from datetime import timedelta
 from typing import Any
 
-from hypothesis import Phase, settings
+from hypothesis import Phase, currently_in_test_context, settings
+from hypothesis.control import current_build_context
 
 from vicinal.strategies import is_ours
 
@@ -27,6 +28,11 @@ def suit_to_networks(item: Any) -> None:
         deadline = None if current.deadline == _DEFAULT_DEADLINE else current.deadline
         phases = [phase for phase in current.phases if phase is not Phase.explain]
         setattr(test, _SETTINGS, settings(current, deadline=deadline, phases=phases))
+
+
+def current_example() -> object:
+    """Something that differs from one example to the next."""
+    return current_build_context() if currently_in_test_context() else None
 
 
 def repeating_options(item: Any) -> list[str]:

@@ -121,8 +121,8 @@ class Launch:
 
 
 def _current_example() -> object:
-    """Something that differs from one Hypothesis example to the next."""
-    control = sys.modules.get("hypothesis.control")
-    return (
-        control.current_build_context() if control and control.currently_in_test_context() else None
-    )
+    if "hypothesis" not in sys.modules:
+        return None
+    from vicinal.testing.hypothesis_internals import current_example
+
+    return current_example()

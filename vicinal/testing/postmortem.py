@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import pytest
 
-from vicinal.orchestrator.network import Action, Network
+from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.programs import name_of
+from vicinal.orchestrator.spec import Action
 from vicinal.testing.networks import Networks
 
 _LAST_LINES = 20  # per vertex
@@ -21,10 +22,10 @@ def postmortem(item: pytest.Item, networks: Networks) -> str:
 
 def _account(net: Network) -> Iterator[str]:
     began = hasattr(net, "round")
-    where = f"{name_of(net.job[0][0])} on {net.topology.name}, {net.options.mode} mode"
+    where = f"{name_of(net.spec.job[0][0])} on {net.topology.name}, {net.options.mode} mode"
     yield f"network: {where}" + (f", in round {net.round}" if began else "")
     yield f"seed: {net.seed}"
-    yield f"faults: {[str(fault) for fault in net.faults]}"
+    yield f"faults: {[str(fault) for fault in net.spec.faults]}"
     for action in net.actions:
         if action.verb in ("inject", "heal", "crash", "restart"):
             yield f"  round {action.round}: {action.verb}({_argument(action)})"

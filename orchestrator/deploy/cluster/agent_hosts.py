@@ -80,7 +80,7 @@ class AgentHosts:
         ]
 
     async def probe(self, hosts: list[int]) -> list[list[Any]]:
-        return await self._call(LocalDeployment.probe, hosts)
+        return list(map(list, await self._call(LocalDeployment.probe, hosts)))
 
     async def close(self) -> None:
         self._closing = True

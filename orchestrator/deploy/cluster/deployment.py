@@ -10,6 +10,7 @@ from dataclasses import astuple
 from typing import Any, TypeVar
 
 from vicinal.errors import Error, InputError
+from vicinal.nodes.host.status_page import NOBODY, Probe
 from vicinal.nodes.protocol import Job
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.cluster.layout import Layout, lay_out
@@ -102,9 +103,9 @@ class Cluster:
 
         return self._by_machine(hosts, reap)
 
-    def probe(self, hosts: list[int]) -> list[list[Any]]:
-        def probe(machine: Machine, own: list[int]) -> list[list[Any]]:
-            return _ask(machine, "probe", own) or [[-1, None]] * len(own)
+    def probe(self, hosts: list[int]) -> list[Probe]:
+        def probe(machine: Machine, own: list[int]) -> list[Probe]:
+            return [Probe(*found) for found in _ask(machine, "probe", own) or [[NOBODY]] * len(own)]
 
         return self._by_machine(hosts, probe)
 

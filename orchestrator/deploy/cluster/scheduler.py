@@ -1,4 +1,4 @@
-"""All that the launcher asks of Dask."""
+"""All that the launcher asks of Dask, and the one place that uses its private parts."""
 
 import logging
 from collections.abc import Callable

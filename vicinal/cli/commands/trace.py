@@ -29,8 +29,8 @@ def command(
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """List the messages of a recorded run, with their fates."""
+    from vicinal.orchestrator.records.outcome import read_trace
     from vicinal.orchestrator.traces import listings
-    from vicinal.orchestrator.traces.trace import read_trace
 
     if csv and json:
         raise InputError("give --csv or --json, not both")

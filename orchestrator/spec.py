@@ -1,0 +1,42 @@
+"""`RunSpec`: all that a run is given, loaded and checked. Nothing is launched here."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from vicinal import faults
+from vicinal.nodes.protocol import HostSettings, Record
+from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.programs import make_job
+from vicinal.topologies.loading import load
+
+
+class Action(NamedTuple):
+    """A call made between steps: the name of a `Network` method, and its arguments."""
+
+    round: int
+    verb: str
+    arguments: tuple[Any, ...]
+
+
+class RunSpec:
+    def __init__(self, topology: Any, program: Any, options: Mapping[str, Any]) -> None:
+        self.options = given = Options.checked(options)
+        self.topology = load(topology, given.radius, given.radio)
+        self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)
+        self.faults = faults.parse_plan(given.faults, given.radio)
+
+    @property
+    def record(self) -> Record:
+        return "all" if self.options.trace else "lost" if self.options.out else "none"
+
+    def host_settings(self, secret: bytes, links: str) -> HostSettings:
+        options = self.options
+        return HostSettings(
+            seed=options.seed,
+            secret=secret,
+            links=links,
+            message_limit=options.max_message_bytes,
+            record=self.record,
+            energy=options.energy,
+            checkpoint=options.on_failure == "continue",
+        )
