@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 
-from vicinal.orchestrator.deploy.partition import cut_share, partition
+from vicinal.orchestrator.deploy.placement import cut_share, partition
 from vicinal.topologies.loading import load
 
 power_law = nx.barabasi_albert_graph(6000, 2, seed=1)

@@ -157,7 +157,6 @@ class Halt:
     vertices: list[int]
 
 
-@dataclass
 class Collect:
     """Report the counters."""
 
@@ -169,7 +168,6 @@ class Gone:
     host: int
 
 
-@dataclass
 class Stop:
     """The run is over."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import wraps
-from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import trio
@@ -52,14 +51,9 @@ class AsyncNetwork(NetworkState):
         self._roster, self._collector = self._network._roster, self._network._collector
         return self
 
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    async def __aexit__(self, *details: Any) -> None:
         with trio.CancelScope(shield=True):
-            await self._in_thread(self._network.__exit__, kind, error, traceback)
+            await self._in_thread(self._network.__exit__, *details)
 
     def __enter__(self) -> None:
         raise Error("write `async with vicinal.launch(...)`, or `with vicinal.Network(...)`")

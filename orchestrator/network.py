@@ -2,11 +2,9 @@
 
 import math
 import operator
-import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from vicinal import faults
@@ -109,12 +107,7 @@ class Network(NetworkState):
             self._cleanup = self._cleanup.pop_all()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self.running and error is None:
             self.stop()
         elif self.running and error:
@@ -212,31 +205,20 @@ class Network(NetworkState):
             self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
 
     def _prepare(self) -> None:
-        spec, options = self.spec, self.options
+        spec = self.spec
         if spec.record != "none":
             from vicinal.orchestrator.records.recorder import Recorder
 
             self._recorder = self._cleanup.enter_context(Recorder(spec, self.actions))
         hosts = self._hosts = self._cleanup.enter_context(ExitStack())
-        placement, self._deployment = deploy(
-            spec.topology, spec.job, options, self.checkpoint, hosts
-        )
-        self.placement, dealer = placement, Dealer(placement, options, spec.assigned)
+        placement, self._deployment = deploy(spec, self.checkpoint, hosts)
+        self.placement, dealer = placement, Dealer(placement, spec)
         roster = self._roster = Roster(spec.topology)
-        collector = self._collector = Collector(placement, roster)
-        self._fleet = Fleet(
-            placement,
-            dealer,
-            self._deployment,
-            spec.host_settings(secrets.token_bytes(32), placement.links),
-            roster,
-            collector,
-            options.round_timeout,
-            self.checkpoint,
-        )
+        collector = self._collector = Collector(placement, roster, spec.record)
+        self._fleet = Fleet(dealer, self._deployment, roster, collector, self.checkpoint)
         hosts.callback(self._fleet.close)
         self._plan = FaultPlan(spec.topology, dealer.keys, self.seed, not placement.in_process)
-        self._stepper = Stepper(self._fleet, roster, collector, placement, self._plan, spec.record)
+        self._stepper = Stepper(self._fleet, roster, collector, self._plan)
         for fault in spec.faults:
             self._add(fault)
         if self._recorder:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from vicinal import faults
-from vicinal.nodes.protocol import HostSettings, Record
+from vicinal.nodes.protocol import Record
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import make_job
 from vicinal.topologies.loading import load
@@ -28,15 +28,3 @@ class RunSpec:
     @property
     def record(self) -> Record:
         return "all" if self.options.trace else "lost" if self.options.out else "none"
-
-    def host_settings(self, secret: bytes, links: str) -> HostSettings:
-        options = self.options
-        return HostSettings(
-            seed=options.seed,
-            secret=secret,
-            links=links,
-            message_limit=options.max_message_bytes,
-            record=self.record,
-            energy=options.energy,
-            checkpoint=options.on_failure == "continue",
-        )

@@ -3,7 +3,6 @@
 import struct
 
 HEADER = 4
-LARGEST = 2**32 - 1
 
 _header = struct.Struct(">I").pack
 _from_bytes = int.from_bytes

@@ -13,9 +13,9 @@ import os
 import socket
 import ssl
 import struct
-from collections.abc import Callable, Generator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from hashlib import blake2b  # as a MAC; OpenSSL's HMAC would cost each host 0.4 MB
 from selectors import EVENT_READ, EVENT_WRITE
 from typing import Any, TypeVar
@@ -30,6 +30,46 @@ WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _NAME = struct.Struct(">QQQ")
 _HELLO_SIZE = _NAME.size + 32
 _WELCOME = b"\x01"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """PEM texts for TLS. The authority has signed only this certificate, and its key is gone."""
+
+    authority: str
+    certificate: str
+    key: str = field(repr=False)
+
+    def context(self, trusted: str, *, accepting: bool) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if accepting else ssl.PROTOCOL_TLS_CLIENT)
+        context.minimum_version = ssl.TLSVersion.TLSv1_3
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_REQUIRED
+        context.load_verify_locations(cadata=trusted)
+        with _as_path(self.certificate) as certificate, _as_path(self.key) as key:
+            context.load_cert_chain(certificate, key)
+        if accepting:
+            context.num_tickets = 0  # a ticket makes a socket readable with nothing to read
+        return context
+
+    def among_holders(self) -> tuple[ssl.SSLContext, ssl.SSLContext]:
+        """The contexts to dial and to accept others that hold this same identity."""
+        return (
+            self.context(self.authority, accepting=False),
+            self.context(self.authority, accepting=True),
+        )
+
+
+@contextmanager
+def _as_path(text: str) -> Iterator[str]:
+    """`ssl` loads keys only from paths; a pipe keeps them off the disk."""
+    reading, writing = os.pipe()
+    try:
+        with open(writing, "w") as pipe:
+            pipe.write(text)
+        yield f"/dev/fd/{reading}"
+    finally:
+        os.close(reading)
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,72 @@
-"""A round's frames over a host's links.
+"""A host's TCP connections, and a round's frames over them.
 
 Sends and reads are optimistic: after the barrier nearly every frame is already in its socket, so a
 round costs one send and one receive per link. Only what would block goes to `_finish`.
 """
 
 import select
+import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, Protocol
 
-from vicinal.transport.frames import HEADER, FrameBuffer, frame, frame_end
+from vicinal.transport.frames import EMPTY, HEADER, FrameBuffer, frame, frame_end
 from vicinal.transport.handshake import WOULD_BLOCK
-from vicinal.transport.link import Link, Lookout
 from vicinal.transport.liveness import is_cut
 
 _CHUNK = 1 << 18
 _SMALL_CHUNK = 448  # until a larger frame comes: Python allocates this little without malloc
 _PATIENCE_S = 1.0
+
+
+class Link:
+    """While it is not connected, it swallows what is sent and receives empty frames."""
+
+    __slots__ = ("dials", "ends", "peer", "recv", "rest", "secure", "send", "sock")
+
+    sock: socket.socket | None
+    send: Callable[[Any], int]
+    recv: Callable[[int], bytes]
+    rest: bytes  # read already, but part of a later frame
+
+    def __init__(self, ends: tuple[int, int], peer: int, dials: bool, secure: bool = False) -> None:
+        self.ends = ends  # this one, the other one
+        self.peer = peer  # the host at the other end
+        self.dials = dials
+        self.secure = secure
+        self.sock = None
+        self.close()
+
+    def attach(self, sock: socket.socket) -> None:
+        self.close()
+        self.sock, self.send, self.recv = sock, sock.send, sock.recv
+
+    def lose(self, data: bytes) -> None:
+        """Write what the other end will never read: the connection is about to be reset."""
+        with suppress(OSError):
+            self.send(data)
+
+    def close(self) -> None:
+        if self.sock:
+            self.sock.close()
+        self.sock, self.send, self.recv, self.rest = None, len, _silence, b""
+
+
+def _silence(size: int) -> bytes:
+    return EMPTY
+
+
+class ControlLink(Protocol):
+    """What a host must also read whenever it waits for a peer, since the peer may be dead."""
+
+    gone: set[int]  # hosts that will not answer
+
+    def fileno(self) -> int: ...
+
+    def attend(self, readable: bool) -> None:
+        """Bring `gone` up to date. Raises EOFError if the run is over."""
 
 
 @dataclass(slots=True)
@@ -33,11 +83,11 @@ class Write:
 
 
 class Mesh:
-    def __init__(self, links: list[Link], lookout: Lookout) -> None:
+    def __init__(self, links: list[Link], control: ControlLink) -> None:
         self.links = links
         self.broken: set[int] = set()  # peers whose connection failed
         self.writes: dict[Link, Write] = {}
-        self._lookout = lookout
+        self._control = control
         self._chunk = _SMALL_CHUNK
 
     def send(self, payloads: Sequence[bytes]) -> None:
@@ -87,10 +137,10 @@ class Mesh:
 
     def _finish(self, reads: dict[Link, tuple[int, FrameBuffer]], payloads: list[bytes]) -> None:
         """Write and read together: two peers that both wrote first would deadlock."""
-        self._lookout.attend(readable=False)
+        self._control.attend(readable=False)
         ready: set[int] | None = None  # at first, try them all
         while True:
-            events = {self._lookout.fileno(): select.POLLIN}
+            events = {self._control.fileno(): select.POLLIN}
             wake = time.monotonic() + _PATIENCE_S
             for link, (position, buffer) in list(reads.items()):
                 payload = self._read(link, buffer) if _is_ready(link, ready) else None
@@ -112,8 +162,8 @@ class Mesh:
             if any(link.sock is None for link in reads):
                 wake = 0.0
             ready = _poll(events, wake)
-            if self._lookout.fileno() in ready:
-                self._lookout.attend(readable=True)
+            if self._control.fileno() in ready:
+                self._control.attend(readable=True)
             elif not ready:
                 self._notice_cuts([*self.writes, *reads])
 

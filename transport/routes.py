@@ -6,46 +6,30 @@ which b"" means that there is no message.
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any
 
 import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.transport.link import Link
+from vicinal.transport.mesh import Link
 
 Numbers = NDArray[Any]
 
 
-class Routes(Protocol):
-    links: list[Link]
+class Routes:
+    """A connection for each edge."""
 
-    def link_of_slots(self) -> Numbers:
-        """The position in `links` of each slot's connection; -1 if it has none."""
-
-    def outgoing(self, outbox: list[bytes]) -> Sequence[bytes]:
-        """The payload of each link's frame."""
-
-    def incoming(self, outbox: list[bytes], received: list[bytes]) -> Sequence[bytes]:
-        """The payload that came for each slot."""
-
-
-class EdgeRoutes:
     def __init__(self, owners: Numbers, neighbors: Numbers, peers: Numbers, dials: Numbers) -> None:
         ends = zip(owners.tolist(), neighbors.tolist(), strict=True)
         self.links = list(map(Link, ends, peers.tolist(), dials.tolist()))
 
     def link_of_slots(self) -> Numbers:
+        """The position in `links` of each slot's connection; -1 if it has none."""
         return np.arange(len(self.links))
 
-    def outgoing(self, outbox: list[bytes]) -> Sequence[bytes]:
-        return outbox
 
-    def incoming(self, outbox: list[bytes], received: list[bytes]) -> Sequence[bytes]:
-        return received
-
-
-class TrunkRoutes:
+class TrunkRoutes(Routes):
     """A batch lists its messages by (sender, receiver), so it needs no addresses."""
 
     def __init__(self, host: int, owners: Numbers, neighbors: Numbers, peers: Numbers) -> None:
@@ -75,9 +59,11 @@ class TrunkRoutes:
         return position[self._peers]
 
     def outgoing(self, outbox: list[bytes]) -> Sequence[bytes]:
+        """The payload of each link's frame."""
         return [msgpack.packb(batch(outbox)) for batch in self._batches]
 
     def incoming(self, outbox: list[bytes], received: list[bytes]) -> Sequence[bytes]:
+        """The payload that came for each slot."""
         pool = outbox.copy()
         for batch, silence in zip(received, self._silence, strict=True):
             pool += msgpack.unpackb(batch) if batch else silence

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from vicinal.transport.handshake import Address, Credentials, Name, Steps, admit, dial
-from vicinal.transport.link import Link, Lookout
+from vicinal.transport.mesh import ControlLink, Link
 
 _DIALS_AT_ONCE = 16  # keeps well inside macOS's listen backlog of 128
 _MOST_UNPROVEN = 32  # beyond that the oldest is dropped; if it was ours, it dials again
@@ -32,13 +32,13 @@ class Switchboard:
         links: Iterable[Link],
         addresses: Mapping[int, Address],
         round: int,
-        lookout: Lookout,
+        control: ControlLink,
     ) -> None:
         """Return once each link has a new connection, or its peer is gone."""
         with selectors.PollSelector() as selector:
             calls = _Calls(self, selector, links, addresses, round)
             try:
-                calls.complete(lookout)
+                calls.complete(control)
             finally:
                 calls.abandon()
 
@@ -72,17 +72,17 @@ class _Calls:
             else:
                 self._expected[link.ends[1], link.ends[0], round] = link
 
-    def complete(self, lookout: Lookout) -> None:
+    def complete(self, control: ControlLink) -> None:
         self._selector.register(self._board.listener, selectors.EVENT_READ)
-        self._selector.register(lookout, selectors.EVENT_READ)
-        lookout.attend(readable=False)
-        self._forget(lookout.gone)
+        self._selector.register(control, selectors.EVENT_READ)
+        control.attend(readable=False)
+        self._forget(control.gone)
         while self._queue or self._dialling or self._expected:
             self._dial_more()
             for key, _ in self._selector.select(_REDIAL_S if self._queue else None):
-                if key.fileobj is lookout:
-                    lookout.attend(readable=True)
-                    self._forget(lookout.gone)
+                if key.fileobj is control:
+                    control.attend(readable=True)
+                    self._forget(control.gone)
                 elif key.data is None:
                     self._accept()
                 elif key.data in self._waits:

@@ -1,24 +1,82 @@
 """The connection between a vertex and its external program, as docs/external.md describes it."""
 
+import hmac
+import secrets
 import socket
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import partial
-from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
+from selectors import EVENT_READ, EVENT_WRITE, BaseSelector, DefaultSelector
 from typing import Any
 
 import trio
 
 from vicinal.nodes.external.child import Child, OutputPipe
-from vicinal.nodes.external.listener import Listener
 from vicinal.transport.codec import Undecodable, decode, encode
 from vicinal.transport.frames import HEADER, frame, frame_end
 
+_MOST_WAITING = 16
 LARGEST_FRAME = 256 << 20
 
 _MAP_MARKERS = {*range(0x80, 0x90), 0xDE, 0xDF}
 _CHUNK = 1 << 18
 _TICK_S = 0.1  # a program's end is polled for, as its own children may hold its pipes open
 _GRACE_S = 1.0
+
+
+class Listener:
+    """Admits the one connection that begins with a secret. Each socket's data is its handler."""
+
+    def __init__(self, selector: BaseSelector, admit: Callable[[socket.socket], None]) -> None:
+        self.secret = secrets.token_hex(16)
+        self.refused = 0
+        self._selector = selector
+        self._admit = admit
+        self._waiting: dict[socket.socket, bytes] = {}  # with what each has sent so far
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener.setblocking(False)
+        self.port: int = self._listener.getsockname()[1]
+        selector.register(self._listener, EVENT_READ, self._accept)
+
+    def close(self) -> None:
+        while self._waiting:
+            self._take(next(iter(self._waiting))).close()
+        if self._listener.fileno() >= 0:
+            self._selector.unregister(self._listener)
+            self._listener.close()
+
+    def _accept(self) -> None:
+        try:
+            sock, _ = self._listener.accept()
+        except (BlockingIOError, ConnectionError):
+            return
+        sock.setblocking(False)
+        self._waiting[sock] = b""
+        self._selector.register(sock, EVENT_READ, partial(self._examine, sock))
+        if len(self._waiting) > _MOST_WAITING:
+            self._take(next(iter(self._waiting))).close()
+
+    def _examine(self, sock: socket.socket) -> None:
+        try:
+            piece = sock.recv(len(self.secret) - len(self._waiting[sock]))
+        except BlockingIOError:
+            return
+        except OSError:
+            piece = b""
+        self._waiting[sock] += piece
+        if hmac.compare_digest(self._waiting[sock], self.secret.encode()):
+            with suppress(OSError):
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._admit(self._take(sock))
+            self.close()
+        elif not piece or len(self._waiting[sock]) == len(self.secret):
+            self.refused += 1
+            self._take(sock).close()
+
+    def _take(self, sock: socket.socket) -> socket.socket:
+        del self._waiting[sock]
+        self._selector.unregister(sock)
+        return sock
 
 
 class Broken(Exception):

@@ -9,8 +9,7 @@ from vicinal import draws, faults
 from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.rules import HostRule, Mask
 from vicinal.transport.frames import frame
-from vicinal.transport.link import Link
-from vicinal.transport.mesh import Mesh, Write
+from vicinal.transport.mesh import Link, Mesh, Write
 from vicinal.transport.routes import Routes
 
 _BANDWIDTH_STEP_S = 0.005

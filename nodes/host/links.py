@@ -8,9 +8,8 @@ from vicinal.nodes.faults.wire import Wire
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.protocol import Connect, Setup
 from vicinal.transport.handshake import Address
-from vicinal.transport.link import Link
-from vicinal.transport.mesh import Mesh
-from vicinal.transport.routes import EdgeRoutes, Routes, TrunkRoutes
+from vicinal.transport.mesh import Link, Mesh
+from vicinal.transport.routes import Routes, TrunkRoutes
 from vicinal.transport.switchboard import Switchboard
 
 
@@ -20,12 +19,10 @@ class TcpLinks:
     ) -> None:
         graph = setup.graph
         ends = graph.vertices[graph.owners], graph.neighbors, graph.peers
-        self._batched = setup.settings.links == "trunk"
-        self._routes: Routes = (
-            TrunkRoutes(graph.host, *ends) if self._batched else EdgeRoutes(*ends, graph.dials)
-        )
-        self._mesh = Mesh(self._routes.links, control)
-        self._wire = Wire(self._routes, self._mesh, counts, self._open)
+        self._trunks = TrunkRoutes(graph.host, *ends) if setup.settings.links == "trunk" else None
+        routes = self._trunks or Routes(*ends, graph.dials)
+        self._mesh = Mesh(routes.links, control)
+        self._wire = Wire(routes, self._mesh, counts, self._open)
         self._control = control
         self._switchboard = switchboard
         self._addresses: dict[int, Address] = {}
@@ -48,17 +45,18 @@ class TcpLinks:
     def send(self, outbox: list[bytes], hold: bool) -> None:
         self._outbox = outbox
         if not (hold or self._sent or self._wire.rules):
-            self._mesh.send(self._routes.outgoing(outbox) if self._batched else outbox)
+            self._mesh.send(self._trunks.outgoing(outbox) if self._trunks else outbox)
             self._sent = True
 
     def receive(self, round: int) -> Sequence[bytes]:
+        outbox, trunks = self._outbox, self._trunks
         if not self._sent and self._wire.rules:
-            self._wire.send(round, self._routes.outgoing(self._outbox))
+            self._wire.send(round, trunks.outgoing(outbox) if trunks else outbox)
         elif not self._sent:
-            self.send(self._outbox, hold=False)
+            self.send(outbox, hold=False)
         self._sent = False
         received = self._mesh.receive()
-        return self._routes.incoming(self._outbox, received) if self._batched else received
+        return trunks.incoming(outbox, received) if trunks else received
 
     def _open(self, links: list[Link], round: int) -> None:
         self._switchboard.connect(links, self._addresses, round, self._control)

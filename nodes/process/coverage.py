@@ -17,7 +17,7 @@ _SHARED_OPTIONS = "branch cover_pylib include omit relative_files source source_
 _SILENCED = ["already-imported", "module-not-imported", "module-not-measured", "no-data-collected"]
 
 
-def current_instrument() -> Callable[[], Callable[[], Measured]] | None:
+def instrument() -> Callable[[], Callable[[], Measured]] | None:
     """For `SupervisorSetup.instrument`: None unless coverage is measuring this process."""
     running = _running()
     if running is None:

@@ -7,15 +7,24 @@ another pay for Python's start and the imports once.
 import gc
 import importlib
 import os
+import pickle
 import select
 import signal
 import socket
 
+import numpy as np
+
+from vicinal.nodes import protocol
+from vicinal.nodes.host.control import Control
+from vicinal.nodes.host.host import serve
+from vicinal.nodes.host.status_page import StatusPages
+from vicinal.nodes.host.tasks import Tasks
+from vicinal.nodes.node import Node
 from vicinal.nodes.process.supervisor import GIVE_UP_LOADING, Supervisor
-from vicinal.nodes.process.warmup import warm_up
-from vicinal.transport.channel import DescriptorChannel
+from vicinal.transport.channel import Channel, DescriptorChannel
 
 _NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them for itself
+_WARM_UP_RUNS = 8  # CPython 3.11 specialises a function at its eighth call
 
 
 def main(descriptor: int, preload: list[str]) -> None:
@@ -51,6 +60,63 @@ def _warm_up_while_wanted(modules: list[str], requests: DescriptorChannel) -> No
     signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
     for module in modules:
         importlib.import_module(module)
-    warm_up()
+    _warm_up()
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
+
+
+async def _program(node: Node) -> None:
+    for _ in range(2):
+        await node.exchange(node.id)
+
+
+def _setup() -> protocol.Setup:
+    pair = np.arange(2)
+    keys, other = pair.astype(np.uint64), pair[::-1].copy()
+    graph = protocol.HostGraph(
+        host=0,
+        n=2,
+        max_degree=1,
+        vertices=pair,
+        labels=pair,
+        keys=keys,
+        offsets=np.arange(3),
+        owners=pair,
+        neighbors=other,
+        neighbor_labels=other,
+        neighbor_keys=keys,
+        peers=0 * pair,
+        dials=pair == 0,
+        secrets=keys,
+    )
+    return protocol.Setup(graph, protocol.HostSettings(seed=0, secret=os.urandom(32), links="edge"))
+
+
+class _Scripted(Control):
+    """Plays the orchestrator too: each command is in the socket before the host asks for it."""
+
+    def __init__(self, host: Channel, orchestrator: Channel) -> None:
+        super().__init__(host)
+        self._send = lambda command: orchestrator.send(pickle.dumps(command, protocol=5))
+        self._send(_setup())
+        self._script = [protocol.Stop(), protocol.Release(), protocol.Release(), protocol.Start()]
+
+    def aside(self, report: protocol.Report) -> None:
+        self._script.append(protocol.Connect({0: report["address"]}))
+        super().aside(report)
+
+    def report(self, report: protocol.Report) -> protocol.Command:
+        self._send(self._script.pop())
+        return super().report(report)
+
+
+def _warm_up() -> None:
+    """Make a tiny run. Code that runs for the first time fills caches and rewrites its bytecode.
+
+    Done here, those pages stay shared; done in each host, they would be copied.
+    """
+    for _ in range(_WARM_UP_RUNS):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            control = _Scripted(Channel(ours), Channel(theirs))
+            serve(Tasks([(_program, {})], StatusPages(1).of(0)), control)

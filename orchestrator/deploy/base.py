@@ -19,6 +19,7 @@ class Deployment(Protocol):
 
     def machine(self, host: int) -> str:
         """Its name, or "" for this one. Links between machines are encrypted."""
+        return ""
 
     def signal(self, hosts: list[int], number: int) -> None: ...
 

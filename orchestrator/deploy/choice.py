@@ -3,28 +3,23 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from vicinal.nodes.process.coverage import current_instrument
-from vicinal.nodes.protocol import Job
+from vicinal.nodes.process.coverage import instrument
 from vicinal.orchestrator.deploy.base import Deployment
-from vicinal.orchestrator.deploy.local import LocalDeployment, local_setup
+from vicinal.orchestrator.deploy.local import LocalDeployment
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement, place
-from vicinal.orchestrator.options import Options
-from vicinal.topologies.graph import Topology
+from vicinal.orchestrator.spec import RunSpec
 
 
 def deploy(
-    topology: Topology,
-    job: Job,
-    options: Options,
-    checkpoint: Callable[[], None],
-    cleanup: ExitStack,
+    spec: RunSpec, checkpoint: Callable[[], None], cleanup: ExitStack
 ) -> tuple[Placement, Deployment]:
     """No host is started yet. What must be undone is pushed onto `cleanup`."""
+    topology, job, options = spec.topology, spec.job, spec.options
     if options.cluster is not None:
         from vicinal.orchestrator.deploy.cluster.deployment import deploy_on_cluster
 
-        return deploy_on_cluster(topology, job, options, checkpoint, cleanup)
+        return deploy_on_cluster(spec, checkpoint, cleanup)
     if options.workers == 0:
         from vicinal.orchestrator.deploy.thread import ThreadDeployment
 
@@ -35,6 +30,5 @@ def deploy(
     processes = LocalDeployment(options.preload, checkpoint)
     cleanup.callback(processes.close)
     placement = place(topology, options)
-    files = placement.files_per_host
-    processes.load(local_setup(shipped, placement.hosts, files, instrument=current_instrument()))
+    processes.load(shipped, placement.hosts, placement.files_per_host, instrument=instrument())
     return placement, processes

@@ -1,6 +1,7 @@
 """Cuts the graph into each host's part, and deals the edges' secrets."""
 
 import os
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,18 +10,28 @@ import numpy as np
 from vicinal import draws
 from vicinal.errors import InputError
 from vicinal.nodes.energy import is_joules
-from vicinal.nodes.protocol import HostGraph
+from vicinal.nodes.protocol import HostGraph, HostSettings, Numbers, Setup
 from vicinal.orchestrator.deploy.placement import Placement
-from vicinal.orchestrator.options import Options
+from vicinal.orchestrator.spec import RunSpec
 from vicinal.topologies.graph import Topology
 
 
 class Dealer:
-    def __init__(self, placement: Placement, options: Options, programs: dict[int, int]) -> None:
-        topology = placement.topology
+    """Makes each host's `Setup`."""
+
+    def __init__(self, placement: Placement, spec: RunSpec) -> None:
+        topology, options = placement.topology, spec.options
+        self.placement, self.spec = placement, spec
         self.keys = draws.label_keys(topology.labels)
-        self._placement = placement
-        self._programs = programs
+        self.settings = HostSettings(
+            seed=options.seed,
+            secret=secrets.token_bytes(32),
+            links=placement.links,
+            message_limit=options.max_message_bytes,
+            record=spec.record,
+            energy=options.energy,
+            checkpoint=options.on_failure == "continue",
+        )
         self._readings = _readings(topology, options.readings)
         self._coin_stream = draws.digest(options.seed, "coins")
         self._max_degree = topology.max_degree
@@ -33,8 +44,13 @@ class Dealer:
         if options.energy:
             _check_batteries(topology)
 
+    def setup(self, host: int, round: int, spent: Numbers) -> Setup:
+        """`spent` has the joules of every vertex so far."""
+        own = spent[self.placement.vertices[host]] if self.settings.energy else None
+        return Setup(self.graph_of(host), self.settings, round, own)
+
     def graph_of(self, host: int) -> HostGraph:
-        placement, topology = self._placement, self._placement.topology
+        placement, topology = self.placement, self.placement.topology
         vertices, slots = placement.vertices[host], placement.slots[host]
         owners, neighbors = topology.owners[slots], topology.indices[slots]
         # The end of higher degree dials, so that no listener's backlog has to hold a hub's edges.
@@ -43,7 +59,9 @@ class Dealer:
         if topology.edge_attrs:
             low, high = np.minimum(owners, neighbors), np.maximum(owners, neighbors)
             edge_attrs = _picked(topology.edge_attrs, zip(low.tolist(), high.tolist(), strict=True))
-        numbers = vertices.tolist() if topology.attrs or self._programs or self._readings else []
+        numbers = (
+            vertices.tolist() if topology.attrs or self.spec.assigned or self._readings else []
+        )
         return HostGraph(
             host=host,
             n=topology.n,
@@ -62,7 +80,7 @@ class Dealer:
             delivery=None if topology.delivery is None else topology.delivery[slots],
             attrs=_picked(topology.attrs, numbers),
             edge_attrs=edge_attrs,
-            programs=_picked(self._programs, numbers),
+            programs=_picked(self.spec.assigned, numbers),
             readings=_picked(self._readings, numbers),
         )
 

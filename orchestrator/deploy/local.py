@@ -13,7 +13,7 @@ from typing import Any
 from vicinal.errors import Error, InputError
 from vicinal.nodes.host.status_page import Probe
 from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
-from vicinal.orchestrator.deploy.base import Exit
+from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.server_pool import ForkServer, host_environment
 from vicinal.transport.channel import MOST_DESCRIPTORS
 from vicinal.transport.codec import decode, encode
@@ -22,13 +22,7 @@ _PATIENCE_S = 300  # for one answer: importing a program, or compiling kernels, 
 _CLOSE_S = 10
 
 
-def local_setup(job: bytes, hosts: int, open_files: int, **more: Any) -> SupervisorSetup:
-    return SupervisorSetup(
-        job, hosts, open_files, os.getcwd(), list(sys.path), host_environment(), **more
-    )
-
-
-class LocalDeployment:
+class LocalDeployment(Deployment):
     def __init__(self, preload: Sequence[str], checkpoint: Callable[[], None]) -> None:
         """`checkpoint` is called while waiting, and raises to give up."""
         self._checkpoint = checkpoint
@@ -38,7 +32,9 @@ class LocalDeployment:
         self._loaded = False
         self._pids: dict[int, int] = {}
 
-    def load(self, setup: SupervisorSetup) -> None:
+    def load(self, job: bytes, hosts: int, files: int, **more: Any) -> None:
+        surroundings = os.getcwd(), list(sys.path), host_environment()
+        setup = SupervisorSetup(job, hosts, files, *surroundings, **more)
         self._supervisor = self._call(None)
         if problem := self._call(pickle.dumps(setup)):
             raise InputError(f"the program cannot be loaded in a worker process: {problem}")
@@ -71,9 +67,6 @@ class LocalDeployment:
 
     def pid(self, host: int) -> int:
         return self._pids[host]
-
-    def machine(self, host: int) -> str:
-        return ""
 
     def signal(self, hosts: list[int], number: int) -> None:
         self._call(encode(["signal", hosts, int(number)]))

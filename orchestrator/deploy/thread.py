@@ -10,13 +10,13 @@ from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import NOBODY, Probe, StatusPages
 from vicinal.nodes.host.tasks import RunOver, Tasks
 from vicinal.nodes.protocol import Job
-from vicinal.orchestrator.deploy.base import Exit
+from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.transport.channel import Channel
 
 _GRACE_S = 1.0
 
 
-class ThreadDeployment:
+class ThreadDeployment(Deployment):
     def __init__(self, job: Job) -> None:
         self._page = StatusPages(1).of(0)
         self._tasks = Tasks(job, self._page)
@@ -32,9 +32,6 @@ class ThreadDeployment:
 
     def pid(self, host: int) -> int:
         return os.getpid()
-
-    def machine(self, host: int) -> str:
-        return ""
 
     def signal(self, hosts: list[int], number: int) -> None:
         raise AssertionError("a stall is refused when it is planned")

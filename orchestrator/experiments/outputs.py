@@ -1,16 +1,126 @@
-"""`Sweep`, what a sweep gives back; and the files of its folder."""
+"""What a sweep gives back and writes: a row for each cell, and a summary across seeds."""
 
+import csv
+import io
+import math
 from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from vicinal.errors import InputError
-from vicinal.orchestrator.experiments import keys, tables
-from vicinal.orchestrator.experiments.experiment import Experiment
-from vicinal.orchestrator.experiments.measures import STANDARD
-from vicinal.orchestrator.experiments.tables import Cell, Row
+import numpy as np
+
+from vicinal.orchestrator.experiments.experiment import Experiment, Point
+from vicinal.orchestrator.experiments.journal import Record
+from vicinal.orchestrator.experiments.measures import RESERVED, STANDARD
+from vicinal.plain import cell
 from vicinal.topologies.writing import write_whole
 
+CONFIDENCE = 0.95
+
+Row = dict[str, Any]
 RESULTS, SUMMARY, PLOT, FAILURES = "results.csv", "summary.csv", "plot.png", "failures.txt"
+
+
+class Cell(NamedTuple):
+    point: Point
+    seed: int
+    record: Record
+
+    @property
+    def error(self) -> str | None:
+        return self.record.get("error")
+
+    @property
+    def own_metrics(self) -> Row:
+        """One that has the name of a setting's column becomes `metrics.NAME`."""
+        taken = (*self.point.columns, *RESERVED)
+        named = self.record.get("metrics", {}).items()
+        return {f"metrics.{name}" if name in taken else name: value for name, value in named}
+
+    @property
+    def metrics(self) -> Row:
+        return self.record.get("standard", {}) | self.own_metrics
+
+    def __str__(self) -> str:
+        return f"{self.point}, seed {self.seed}".removeprefix(", ")
+
+
+class Estimate(NamedTuple):
+    point: Point
+    metric: str
+    runs: int  # that gave a number
+    failed: int
+    mean: float | None
+    low: float | None
+    high: float | None
+
+
+def metric_names(cells: list[Cell], standard: tuple[str, ...]) -> list[str]:
+    """The user's own come first."""
+    return list(dict.fromkeys([*(name for c in cells for name in c.own_metrics), *standard]))
+
+
+def result_rows(cells: list[Cell], names: list[str]) -> list[Row]:
+    return [
+        c.point.columns
+        | {"seed": c.seed, "status": "failed" if c.error else "ok"}
+        | dict.fromkeys(names)
+        | c.metrics
+        | {"error": c.error and c.error.partition("\n")[0]}
+        for c in cells
+    ]
+
+
+def estimates(cells: list[Cell], names: list[str]) -> list[Estimate]:
+    """Seeds are the unit, not chains or vertices: those of one run share its faults."""
+    points = [list(group) for _, group in groupby(cells, key=lambda c: id(c.point))]
+    found = []
+    for group in points:
+        measured, failed = [c.metrics for c in group], sum(bool(c.error) for c in group)
+        for name in names:
+            values = [v for m in measured if isinstance(v := m.get(name), int | float)]
+            found.append(Estimate(group[0].point, name, len(values), failed, *_interval(values)))
+    numeric = {"rounds", *(estimate.metric for estimate in found if estimate.runs)}
+    return [estimate for estimate in found if estimate.metric in numeric]
+
+
+def summary_rows(found: list[Estimate]) -> list[Row]:
+    return [e.point.columns | dict(zip(e._fields[1:], e[1:], strict=True)) for e in found]
+
+
+def _interval(values: list[float]) -> tuple[float | None, float | None, float | None]:
+    """The mean, and Student's interval for it."""
+    if not values:
+        return None, None, None
+    with np.errstate(all="ignore"):
+        numbers = np.array(values, float)
+        mean = float(numbers.mean())
+        if len(values) == 1 or not math.isfinite(mean):
+            return mean, None, None
+        half = _student(len(values) - 1) * float(numbers.std(ddof=1)) / math.sqrt(len(values))
+    return mean, mean - half, mean + half
+
+
+@cache
+def _student(freedom: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
+
+
+def write_csv(path: Path, rows: list[Row]) -> None:
+    text, lines = io.StringIO(), [rows[0], *(row.values() for row in rows)]
+    csv.writer(text).writerows(map(cell, line) for line in lines)
+    write_whole(path, text.getvalue().encode(errors="replace"))
+
+
+def write_failures(path: Path, cells: list[Cell]) -> None:
+    if reports := [f"{c}\n{c.error}\n" for c in cells if c.error]:
+        write_whole(path, "\n".join(reports).encode(errors="replace"))
+    else:
+        path.unlink(missing_ok=True)
 
 
 @dataclass(repr=False)
@@ -38,32 +148,8 @@ def clear(folder: Path) -> None:
 
 
 def write_results(experiment: Experiment, cells: list[Cell], folder: Path) -> list[Row]:
-    rows = tables.result_rows(cells, tables.metric_names(cells, STANDARD[experiment.kind]))
+    rows = result_rows(cells, metric_names(cells, STANDARD[experiment.kind]))
     if rows:
-        tables.write_csv(folder / RESULTS, rows)
-    tables.write_failures(folder / FAILURES, cells)
+        write_csv(folder / RESULTS, rows)
+    write_failures(folder / FAILURES, cells)
     return rows
-
-
-def write_summary(experiment: Experiment, cells: list[Cell], folder: Path) -> list[Row]:
-    """The summary, and its plot if any cell succeeded."""
-    found = tables.estimates(cells, tables.metric_names(cells, STANDARD[experiment.kind]))
-    rows = tables.summary_rows(found)
-    tables.write_csv(folder / SUMMARY, rows)
-    if not all(cell.error for cell in cells):
-        from vicinal.orchestrator.experiments.plotting import plot
-
-        names = _plotted(experiment, cells, {estimate.metric for estimate in found})
-        write_whole(folder / PLOT, plot(experiment, found, names))
-    return rows
-
-
-def _plotted(experiment: Experiment, cells: list[Cell], numeric: set[str]) -> list[str]:
-    wanted = experiment.plot.get("y", [])
-    try:
-        known = tables.metric_names(cells, STANDARD[experiment.kind])
-        keys.require_known("metric for plot.y", wanted, known)
-    except InputError as error:
-        raise InputError(f"{experiment.path}: {error}. The cells are saved") from None
-    names = [name for name in wanted or tables.metric_names(cells, ()) if name in numeric]
-    return list(dict.fromkeys(names)) or ["rounds", "delivered"]

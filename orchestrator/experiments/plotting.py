@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from vicinal.orchestrator.experiments.experiment import Experiment
-from vicinal.orchestrator.experiments.tables import CONFIDENCE, Estimate
+from vicinal.orchestrator.experiments.outputs import CONFIDENCE, Estimate
 
 MAX_PANELS = 12
 MAX_LINES = 30  # as many as colours and markers tell apart

@@ -18,10 +18,10 @@ from vicinal.orchestrator.experiments.experiment import (
 )
 from vicinal.orchestrator.experiments.journal import Record, open_journal
 from vicinal.orchestrator.experiments.measures import Metrics
-from vicinal.orchestrator.experiments.outputs import Sweep
+from vicinal.orchestrator.experiments.outputs import Cell, Row, Sweep
 from vicinal.orchestrator.experiments.sources import Sources
-from vicinal.orchestrator.experiments.tables import Cell
 from vicinal.orchestrator.experiments.trials import Planner, Trial
+from vicinal.topologies.writing import write_whole
 
 _REFRESH_S = 15  # between updates of results.csv
 
@@ -79,7 +79,7 @@ def run_experiment(
                 rows = outputs.write_results(experiment, finished(), folder)
             if progress:
                 progress(len(todo))
-            summary = outputs.write_summary(experiment, finished(), folder)
+            summary = _write_summary(experiment, finished(), folder)
     return Sweep(rows, summary, folder, len(missing))
 
 
@@ -123,3 +123,29 @@ def _attempt(trial: Trial, seed: int, metrics: Metrics | None) -> Record:
     except (Exception, SystemExit) as error:
         return {"error": f"{type(error).__name__}: {error}\n{traceback.format_exc().rstrip()}"}
     return record
+
+
+def _write_summary(experiment: Experiment, cells: list[Cell], folder: Path) -> list[Row]:
+    """The summary, and its plot if any cell succeeded."""
+    found = outputs.estimates(
+        cells, outputs.metric_names(cells, measures.STANDARD[experiment.kind])
+    )
+    rows = outputs.summary_rows(found)
+    outputs.write_csv(folder / outputs.SUMMARY, rows)
+    if not all(cell.error for cell in cells):
+        from vicinal.orchestrator.experiments.plotting import plot
+
+        names = _plotted(experiment, cells, {estimate.metric for estimate in found})
+        write_whole(folder / outputs.PLOT, plot(experiment, found, names))
+    return rows
+
+
+def _plotted(experiment: Experiment, cells: list[Cell], numeric: set[str]) -> list[str]:
+    wanted = experiment.plot.get("y", [])
+    try:
+        known = outputs.metric_names(cells, measures.STANDARD[experiment.kind])
+        keys.require_known("metric for plot.y", wanted, known)
+    except InputError as error:
+        raise InputError(f"{experiment.path}: {error}. The cells are saved") from None
+    names = [name for name in wanted or outputs.metric_names(cells, ()) if name in numeric]
+    return list(dict.fromkeys(names)) or ["rounds", "delivered"]

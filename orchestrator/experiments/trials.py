@@ -16,10 +16,8 @@ from vicinal.orchestrator.deploy.placement import place
 from vicinal.orchestrator.experiments import keys
 from vicinal.orchestrator.experiments.experiment import Point
 from vicinal.orchestrator.experiments.sources import Sources
-from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.spec import RunSpec
-from vicinal.topologies.graph import Topology
 from vicinal.topologies.loading import load
 
 
@@ -66,8 +64,7 @@ class Planner:
             options["readings"] = self._sources.path(options["readings"])
         program, code = self._sources.function(options.pop("program"))
         hashes = code + self._sources.hashes([source[0], options.get("readings", "")])
-        spec = RunSpec(self._graph(*source), program, options)
-        _check_fit(spec.topology, spec.options)
+        _check_fit(RunSpec(self._graph(*source), program, options))
         return hashes, lambda seed: run(self._graph(*source), program, **options, seed=seed)
 
     def _sampling(self, options: dict[str, Any]) -> tuple[list[str], Callable[[int], Any]]:
@@ -93,7 +90,7 @@ class Planner:
         require_room(model, settings.chain, settings.chains)
         if "init" in options:
             checked_init(model, options["init"], settings.chains)
-        _check_fit(model.topology, Options.checked(network))
+        _check_fit(RunSpec(model.topology, "flood", network))  # any program will do
         return hashes, lambda seed: sample(self._model(*source), **options, seed=seed)
 
 
@@ -103,10 +100,10 @@ def _load_model(source: str, spec: str | None, evidence: Any, radius: Any, radio
     return load_model(source, spec, evidence=evidence, radius=radius, radio=radio)
 
 
-def _check_fit(topology: Topology, options: Options) -> None:
+def _check_fit(spec: RunSpec) -> None:
     """That the machine can hold the graph, and that readings and faults name its vertices."""
-    placement = place(topology, options)
-    dealer = Dealer(placement, options, {})
-    plan = FaultPlan(topology, dealer.keys, options.seed, not placement.in_process)
-    for fault in options.faults:
+    placement = place(spec.topology, spec.options)
+    keys = Dealer(placement, spec).keys
+    plan = FaultPlan(spec.topology, keys, spec.options.seed, not placement.in_process)
+    for fault in spec.faults:
         plan.add(fault, 0)

@@ -11,15 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.records import folder
+from vicinal.orchestrator.records import folder, recipe
 from vicinal.orchestrator.records.outcome import save_outcome
-from vicinal.orchestrator.records.recipe import (
-    ending_of,
-    opening_manifest,
-    outcome_manifest,
-    recipe_of,
-    stored_action,
-)
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.results.run import Run
@@ -57,13 +50,13 @@ class Recorder:
     def begin(self, collector: Collector, roster: Roster) -> None:
         self._collector, self._roster = collector, roster
         self._base = self._out or Path(os.sep)
-        recipe = recipe_of(self._spec, self._base)
-        self._manifest = opening_manifest(recipe, self._spec.topology)
+        given = recipe.recipe_of(self._spec, self._base)
+        self._manifest = recipe.opening_manifest(given, self._spec.topology)
         # A file with no name leaves nothing behind, however the process ends.
         beside = str(folder.nearest_parent(self._out)) if self._out else None
         spool = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=beside)  # noqa: SIM115
         self._journal = journal.Writer(self._files.enter_context(spool))
-        self._journal.append(encode({"traced": self._traced}), encode(recipe))
+        self._journal.append(encode({"traced": self._traced}), encode(given))
         if self._traced and self._out:
             self._folder = folder.publish(self._out, self._manifest, self._fill)
             self._journal.file = self._files.enter_context((self._folder / TRACE).open("r+b"))
@@ -75,7 +68,7 @@ class Recorder:
             self._journal.file.flush()
 
     def end(self, run: Run, error: BaseException | None) -> None:
-        ending, rounds = ending_of(error), self._journal.mend() - 1
+        ending, rounds = recipe.ending_of(error), self._journal.mend() - 1
         if isinstance(error, InputError) and not rounds and not self._calls:
             if self._folder:  # nothing ran, so the name stays free for the next try
                 shutil.rmtree(self._folder)
@@ -93,7 +86,9 @@ class Recorder:
         self._write(run.stats["rounds"], NONE, ending)
         self._journal.file.flush()
         if self._out:
-            self._complete_folder(self._out, run, self._manifest | ending | outcome_manifest(run))
+            self._complete_folder(
+                self._out, run, self._manifest | ending | recipe.outcome_manifest(run)
+            )
         self._hand_over(run)
         if error and run.folder:
             error.add_note(f"The run is recorded in {run.folder}.")
@@ -151,4 +146,4 @@ class Recorder:
         # What was told may be large and may come every round, so only the trace keeps it.
         actions[self._actions :] = [action for action in new if "tell" not in action.verb]
         self._actions = len(actions)
-        return [stored_action(action, self._base) for action in new]
+        return [recipe.stored_action(action, self._base) for action in new]

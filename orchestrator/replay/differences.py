@@ -36,10 +36,10 @@ class RecordedRun(NamedTuple):
     run: Run | None  # None if it was killed or interrupted
     failure: dict[str, Any] | None  # of a vertex or an invariant
 
-
-def failure_of(trace: Trace) -> dict[str, Any] | None:
-    """The run's own failure. An error in the code around it is none."""
-    return trace.error if trace.error and "round" in trace.error else None
+    @classmethod
+    def of(cls, trace: Trace, run: Run | None) -> "RecordedRun":
+        """An error in the code around a run is not its own failure."""
+        return cls(trace, run, trace.error if trace.error and "round" in trace.error else None)
 
 
 def first_difference(old: RecordedRun, new: RecordedRun) -> Difference | None:

@@ -34,17 +34,17 @@ class OneVertex:
         self.result: Any = None
         self.rounds = 0
         self.broken: set[int] = set()
-        topology, options = spec.topology, spec.options
+        topology = spec.topology
         self._side, self._vertex, self._label = side, vertex, topology.labels[vertex]
         self._ports = {u: port for port, u in enumerate(topology.neighbors(vertex).tolist())}
         others = (np.arange(topology.n) != vertex).astype(np.int32)
-        dealer = Dealer(Placement(topology, "task", "trunk", True, others), options, spec.assigned)
-        settings = replace(spec.host_settings(b"", "trunk"), record="none", checkpoint=False)
+        dealer = Dealer(Placement(topology, "task", "trunk", True, others), spec)
+        settings = replace(dealer.settings, record="none", checkpoint=False)
         self._tasks = Tasks(spec.job, StatusPages(1).of(0))
         setup = Setup(dealer.graph_of(0), settings)
         self._host = Host(setup, self._tasks, self, self, Counts(len(self._ports)))
         # The inboxes show what the other faults did, but these also change what a round costs.
-        self._sleeps = FaultPlan(topology, dealer.keys, options.seed, can_stall=False)
+        self._sleeps = FaultPlan(topology, dealer.keys, spec.options.seed, can_stall=False)
         for fault in spec.faults:
             if isinstance(fault, faults.Sleep):
                 self._sleeps.add(fault, 0)

@@ -2,8 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,7 @@ from vicinal.errors import InputError, RunFailed
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.records.folder import folder_of, read_manifest
 from vicinal.orchestrator.records.outcome import outcome_of, read_trace
-from vicinal.orchestrator.replay.differences import (
-    RecordedRun,
-    Replay,
-    failure_of,
-    first_difference,
-)
+from vicinal.orchestrator.replay.differences import RecordedRun, Replay, first_difference
 from vicinal.orchestrator.replay.restore import Restored
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.fault_plan import Handle
@@ -44,10 +38,9 @@ def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any)
         return replay_samples(run, options)
     trace = read_trace(run)
     restored = Restored(trace, program, options)
-    failure = failure_of(trace)
-    if failure and failure["vertex"] is None and restored.lacks_invariant:
-        failure = None
-    old = RecordedRun(trace, run if isinstance(run, Run) else outcome_of(trace), failure)
+    old = RecordedRun.of(trace, run if isinstance(run, Run) else outcome_of(trace))
+    if old.failure and old.failure["vertex"] is None and restored.lacks_invariant:
+        old = old._replace(failure=None)
     found = _whole(old, restored) if node is None else _one_vertex(old, restored, node)
     found.changed, found.notes = restored.changed, restored.notes + found.notes
     if old.run is None:
@@ -66,8 +59,7 @@ def _whole(old: RecordedRun, restored: Restored) -> Replay:
                 run = _act_out(network, old.trace, restored)
         except RunFailed as failed:
             error, run = failed, failed.partial
-        trace = read_trace(run)
-        difference = first_difference(old, RecordedRun(trace, run, failure_of(trace)))
+        difference = first_difference(old, RecordedRun.of(read_trace(run), run))
     if temporary:
         run.folder = None
         if error:
@@ -103,17 +95,17 @@ def _act(network: Network, verb: str, arguments: list[Any], restored: Restored) 
 
 
 def _one_vertex(old: RecordedRun, restored: Restored, label: Label) -> Replay:
+    from unittest.mock import patch
+
     from vicinal.orchestrator.replay.one_vertex import OneVertex
 
     vertex, difference, notes = old.trace.topology.number(label, "node"), None, []
     if not old.trace.traced:
         restored.options["trace"] = True
-        with _without_breakpoints():
+        # Breakpoints are meant for the one vertex. Hosts inherit the environment.
+        with patch.dict(os.environ, PYTHONBREAKPOINT="0"):
             again = _whole(old, restored)
-        old, difference = (
-            RecordedRun(again.run.trace, again.run, failure_of(again.run.trace)),
-            again.difference,
-        )
+        old, difference = RecordedRun.of(read_trace(again.run), again.run), again.difference
         notes.append("the run was not traced, so all of it ran again to give the inboxes")
     alone = OneVertex(RunSpec(restored.topology, restored.program, restored.options), old, vertex)
     alone.run()
@@ -121,16 +113,3 @@ def _one_vertex(old: RecordedRun, restored: Restored, label: Label) -> Replay:
     return Replay(
         difference, alone.rounds, _ONE_VERTEX, notes=notes, result=alone.result, error=alone.error
     )
-
-
-@contextmanager
-def _without_breakpoints() -> Iterator[None]:
-    """They are meant for the one vertex. Hosts inherit the environment."""
-    before = os.environ.get("PYTHONBREAKPOINT")
-    os.environ["PYTHONBREAKPOINT"] = "0"
-    try:
-        yield
-    finally:
-        del os.environ["PYTHONBREAKPOINT"]
-        if before is not None:
-            os.environ["PYTHONBREAKPOINT"] = before

@@ -57,7 +57,7 @@ class Restored:
     def _programs(self, program: Any, others: Mapping[Any, Any]) -> tuple[Any, dict[Any, Any]]:
         references, labels = self._recipe["programs"], self._trace.topology.labels
         argument = "program= (--program)"
-        revived = {0: self._function(references[0], program, "the program", argument)}
+        restored = {0: self._function(references[0], program, "the program", argument)}
         programs = dict(others)
         for vertex, position in self._recipe["assigned"].items():
             reference, label = references[position], labels[vertex]
@@ -65,10 +65,10 @@ class Restored:
             if label in others:
                 programs[label] = self._function(reference, others[label], what, "programs=")
                 continue
-            if position not in revived:
-                revived[position] = self._function(reference, None, what, "programs=")
-            programs[label] = revived[position]
-        return revived[0], programs
+            if position not in restored:
+                restored[position] = self._function(reference, None, what, "programs=")
+            programs[label] = restored[position]
+        return restored[0], programs
 
     def _function(self, reference: Reference, given: Any, what: str, argument: str) -> Any:
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.nodes.protocol import Emit, FateBatch, Late, Report
+from vicinal.nodes.protocol import Emit, FateBatch, Late, Record, Report
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.results.coins import CoinTally
@@ -23,7 +23,7 @@ _KEPT_OUTPUT = 16_384  # characters per vertex
 class Collector:
     """Adds up what the hosts report, and makes the `Run` of it."""
 
-    def __init__(self, placement: Placement, roster: Roster) -> None:
+    def __init__(self, placement: Placement, roster: Roster, record: Record) -> None:
         topology = placement.topology
         self.events: list[Event] = []
         self.latest: dict[Label, dict[str, Any]] = {}
@@ -34,14 +34,13 @@ class Collector:
         # The messages of the round that was released last.
         self.fates: list[FateBatch] = []
         self.sent = self.size = 0
-        self._placement = placement
-        self._topology = topology
-        self._roster = roster
+        self.placement, self._topology = placement, topology
+        self._roster, self._record = roster, record
         self._emitted: list[Emit] = []
         self._in_flight: defaultdict[int, list[int]] = defaultdict(list)  # slots, by host
 
     def absorb(self, host: int, report: Report) -> None:
-        slots, roster = self._placement.slots[host], self._roster
+        slots, roster = self.placement.slots[host], self._roster
         self._emitted += report.get("events", ())
         self.fates += report.get("fates", ())
         self.sent += report.get("sent", 0)
@@ -67,7 +66,7 @@ class Collector:
             self.coins.add(slots.item(slot), flips)
         self._in_flight[host] = slots[report["in_flight"]].tolist()
         if "spent" in report:
-            self.spent[self._placement.vertices[host]] = report["spent"]
+            self.spent[self.placement.vertices[host]] = report["spent"]
 
     def publish_events(self) -> None:
         """Add what was emitted since the last barrier, in the order of (round, vertex)."""
@@ -95,13 +94,13 @@ class Collector:
         encoding = getattr(file, "encoding", None) or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
 
-    def drop_undeliverable(self, record: str) -> None:
+    def drop_undeliverable(self) -> None:
         for vertex, late in self._roster.take_undeliverable():
             slot, cause = self._slot_of(vertex, late), self._roster.crashed[vertex]
             self.counters.add("dropped", cause, slot, 1)
-            if record != "none":
+            if self._record != "none":
                 ends = [self._topology.indices.item(slot)], [vertex]
-                payload = late.payload if record == "all" else b""
+                payload = late.payload if self._record == "all" else b""
                 self.fates.append(FateBatch(*ends, late.sent_round, "dropped", cause, [payload]))
 
     def lose_in_flight(self, host: int) -> None:
@@ -109,7 +108,7 @@ class Collector:
         self.counters.add_each("dropped", "failure", self._in_flight.pop(host, []))
 
     def outcome(self, options: Options, seconds: dict[str, float]) -> Run:
-        placement, topology, roster = self._placement, self._topology, self._roster
+        placement, topology, roster = self.placement, self._topology, self._roster
         labels = topology.labels
         self.publish_events()
         self._count_in_flight()
@@ -150,4 +149,4 @@ class Collector:
         self.counters.add_each("in_flight", "", slots)
 
     def _slot_of(self, vertex: int, late: Late) -> int:
-        return self._placement.slots[self._placement.host_of[vertex]].item(late.slot)
+        return self.placement.slots[self.placement.host_of[vertex]].item(late.slot)

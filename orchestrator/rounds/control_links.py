@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
-from typing import Protocol
 
 from vicinal.nodes.protocol import Report
 from vicinal.orchestrator.deploy.base import Deployment
@@ -25,20 +24,17 @@ _MOST_UNSENT = 256 << 20  # bytes: beyond that, the next hosts' graphs are not m
 _MANY_HOSTS, _LAST_HOST_MS = 8, 5
 
 
-class Listener(Protocol):
-    def on_report(self, host: int, report: Report) -> None: ...
-
-    def on_death(self, host: int) -> None: ...
-
-
 class ControlLinks:
     def __init__(
-        self, deployment: Deployment, listener: Listener, checkpoint: Callable[[], None]
+        self,
+        deployment: Deployment,
+        on_report: Callable[[int, Report], None],
+        on_death: Callable[[int], None],
+        checkpoint: Callable[[], None],
     ) -> None:
         self.sockets: dict[int, socket.socket] = {}  # of the living hosts
         self._deployment = deployment
-        self._listener = listener
-        self._checkpoint = checkpoint
+        self._on_report, self._on_death, self._checkpoint = on_report, on_death, checkpoint
         self._selector = DefaultSelector()
         self._unsent: dict[int, deque[memoryview]] = {}
         self.barrier = Barrier()
@@ -106,10 +102,10 @@ class ControlLinks:
                 data = b""
             if data:
                 for report in self.barrier.feed(host, data):
-                    self._listener.on_report(host, report)
+                    self._on_report(host, report)
             else:
                 self.remove(host)
-                self._listener.on_death(host)
+                self._on_death(host)
 
     def close(self) -> None:
         for host, sock in list(self.sockets.items()):

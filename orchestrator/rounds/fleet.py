@@ -9,11 +9,10 @@ from typing import Any
 
 from vicinal.nodes import protocol
 from vicinal.nodes.process import coverage
-from vicinal.nodes.protocol import HostSettings, Raised, Report
+from vicinal.nodes.protocol import Raised, Report
 from vicinal.orchestrator.deploy.base import Deployment
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.pickling import ship
-from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.rounds.control_links import ControlLinks
@@ -34,24 +33,20 @@ class Fleet:
 
     def __init__(
         self,
-        placement: Placement,
         dealer: Dealer,
         deployment: Deployment,
-        settings: HostSettings,
         roster: Roster,
         collector: Collector,
-        round_timeout: float,
         checkpoint: Callable[[], None],
     ) -> None:
-        self._roster = roster
-        self._collector = collector
-        self._placement = placement
-        self._dealer = dealer
-        self._deployment = deployment
-        self._settings = settings
-        self._links = ControlLinks(deployment, self, checkpoint)
+        self._roster, self._collector = roster, collector
+        self._dealer, self._deployment = dealer, deployment
+        self._placement = placement = dealer.placement
+        self._may_continue = dealer.settings.checkpoint  # after a vertex has failed
+        self._links = ControlLinks(deployment, self.on_report, self.on_death, checkpoint)
+        self.close = self._links.close
         self._diagnosis = Diagnosis(placement, deployment)
-        self._timeout = math.inf if placement.in_process else round_timeout
+        self._timeout = math.inf if placement.in_process else dealer.spec.options.round_timeout
         tls_handshakes = placement.connections if placement.remote else 0
         allowance = _LAUNCH_S + placement.topology.n / 10_000 + tls_handshakes / 25
         self._launch_timeout = max(self._timeout, allowance)
@@ -133,9 +128,6 @@ class Fleet:
         while self.alive.keys() - self._late and time.monotonic() < deadline:
             self._links.listen(deadline - time.monotonic())
 
-    def close(self) -> None:
-        self._links.close()
-
     def on_report(self, host: int, report: Report) -> None:
         if "address" in report:
             self._addresses[host] = report["address"]
@@ -148,7 +140,7 @@ class Fleet:
 
     def _on_raised(self, host: int, raised: Raised) -> None:
         failure = self._diagnosis.raised(host, self._roster.round, raised)
-        if raised.survivable and self._settings.checkpoint:
+        if raised.survivable and self._may_continue:
             self._roster.failures[failure.vertex] = f"{failure.text}\n{failure.traceback}"
             self._raised.append(failure.vertex)
         else:
@@ -162,7 +154,7 @@ class Fleet:
             self._announce_death(host)
 
     def _lose(self, host: int, failure: Failure) -> None:
-        if not self._settings.checkpoint:
+        if not self._may_continue:
             if not any(self._placement.host_of[told.vertex] == host for told in self._fatal):
                 self._fail(failure)
             return
@@ -206,10 +198,5 @@ class Fleet:
             self._handle_failures()
 
     def _setup(self, host: int) -> bytes:
-        spent = (
-            self._collector.spent[self._placement.vertices[host]] if self._settings.energy else None
-        )
-        setup = protocol.Setup(
-            self._dealer.graph_of(host), self._settings, self._roster.round, spent
-        )
+        setup = self._dealer.setup(host, self._roster.round, self._collector.spent)
         return ship(setup, "an attribute of the graph", self._placement.remote)

@@ -7,7 +7,6 @@ from typing import Any
 from vicinal import faults
 from vicinal.nodes import protocol
 from vicinal.orchestrator.deploy.pickling import ship
-from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
@@ -19,22 +18,10 @@ _HOLD = pickle.dumps(protocol.Release(hold=True))
 class Stepper:
     """Releases rounds, and crashes and restarts vertices between them."""
 
-    def __init__(
-        self,
-        fleet: Fleet,
-        roster: Roster,
-        collector: Collector,
-        placement: Placement,
-        plan: FaultPlan,
-        record: protocol.Record,
-    ) -> None:
-        self._fleet = fleet
-        self._roster = roster
-        self._collector = collector
-        self._counters = collector.counters
-        self._placement = placement
-        self._plan = plan
-        self._record = record
+    def __init__(self, fleet: Fleet, roster: Roster, collector: Collector, plan: FaultPlan) -> None:
+        self._fleet, self._roster, self._plan = fleet, roster, plan
+        self._collector, self._counters = collector, collector.counters
+        self._placement = collector.placement
         self._inputs: dict[int, list[bytes]] = {}
         self._broadcast: list[bytes] = []
 
@@ -47,7 +34,7 @@ class Stepper:
         fleet, roster = self._fleet, self._roster
         round = roster.round
         if roster.mail:
-            self._collector.drop_undeliverable(self._record)
+            self._collector.drop_undeliverable()
         commands = self._releases(hold or round + 1 in roster.planned_restarts.values())
         stalls = self._stalls(round)
         roster.round += 1

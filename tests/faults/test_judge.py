@@ -20,12 +20,12 @@ class Path3:
     def __init__(self, *faults, **options):
         spec = RunSpec("path:3", "flood", {"seed": 1, **options})
         placement = Placement(spec.topology, "task", "trunk", True, np.zeros(3, np.int32))
-        dealer = Dealer(placement, spec.options, {})
+        dealer = Dealer(placement, spec)
         plan = FaultPlan(spec.topology, dealer.keys, 1, can_stall=False)
         for fault in faults:
             plan.add(fault, 0)
         graph, self.counts = dealer.graph_of(0), Counts(4)
-        self.judge = Judge(graph, spec.host_settings(b"", "trunk"), self.counts)
+        self.judge = Judge(graph, dealer.settings, self.counts)
         self.judge.set_rules([HostRule(rule, graph) for rule in plan.rules])
 
     def middle_hears(self, round, sleeping=()):

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from vicinal.orchestrator.deploy.partition import cut_share, partition
+from vicinal.orchestrator.deploy.placement import cut_share, partition
 from vicinal.topologies.loading import load
 
 

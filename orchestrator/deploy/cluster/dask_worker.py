@@ -10,7 +10,7 @@ from distributed import Status, secede
 
 from vicinal.orchestrator.deploy.cluster.agent import Agent
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
-from vicinal.transport.tls import Identity
+from vicinal.transport.handshake import Identity
 
 _LEAVING = (Status.closing, Status.closed, Status.failed)
 

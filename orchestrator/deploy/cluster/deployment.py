@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 from vicinal.errors import Error, InputError
 from vicinal.nodes.host.status_page import NOBODY, Probe
-from vicinal.nodes.protocol import Job
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.cluster.layout import Layout, lay_out
 from vicinal.orchestrator.deploy.cluster.machine import Lost, Machine
@@ -19,9 +18,8 @@ from vicinal.orchestrator.deploy.cluster.monitor import Monitor
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement
-from vicinal.orchestrator.options import Options
-from vicinal.topologies.graph import Topology
-from vicinal.transport.tls import Identity
+from vicinal.orchestrator.spec import RunSpec
+from vicinal.transport.handshake import Identity
 
 T = TypeVar("T")
 
@@ -37,7 +35,7 @@ class Cluster:
         layout: Layout,
         contacts: list[Contact],
         identity: Identity,
-        options: Options,
+        preload: list[str],
         checkpoint: Callable[[], None],
     ) -> None:
         self._layout = layout
@@ -46,7 +44,7 @@ class Cluster:
             for name, contact in zip(layout.hosts, contacts, strict=True)
         }
         self._identity = list(astuple(identity))
-        self._preload = options.preload
+        self._preload = preload
         self._checkpoint = checkpoint
         self._threads = ThreadPoolExecutor(len(contacts), "vicinal-calls")
         self._watch: Monitor | None = None
@@ -156,11 +154,7 @@ def _dead_end() -> socket.socket:
 
 
 def deploy_on_cluster(
-    topology: Topology,
-    job: Job,
-    options: Options,
-    checkpoint: Callable[[], None],
-    cleanup: ExitStack,
+    spec: RunSpec, checkpoint: Callable[[], None], cleanup: ExitStack
 ) -> tuple[Placement, Deployment]:
     try:
         from vicinal.orchestrator.deploy.cluster.dask_worker import new_identity
@@ -169,12 +163,12 @@ def deploy_on_cluster(
         raise InputError(
             f"a cluster needs Vicinal's extra: pip install '.[cluster]' in its folder ({error})"
         ) from None
-    shipped = ship(job, "the program, or something that it refers to,", remote=True)
-    scheduler = Scheduler(options.cluster, cleanup)
-    layout = lay_out(topology, options, scheduler.workers())
+    shipped = ship(spec.job, "the program, or something that it refers to,", remote=True)
+    scheduler = Scheduler(spec.options.cluster, cleanup)
+    layout = lay_out(spec.topology, spec.options, scheduler.workers())
     identity = new_identity()
     contacts = scheduler.start_agents(list(layout.hosts), identity.authority)
-    cluster = Cluster(layout, contacts, identity, options, checkpoint)
+    cluster = Cluster(layout, contacts, identity, spec.options.preload, checkpoint)
     cleanup.callback(cluster.close)
     cluster.load(shipped)
     return layout.placement, cluster

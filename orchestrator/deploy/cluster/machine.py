@@ -12,8 +12,8 @@ from vicinal.orchestrator.deploy.cluster import protocol
 from vicinal.orchestrator.deploy.cluster.protocol import BROKEN, Contact
 from vicinal.transport.channel import Channel
 from vicinal.transport.codec import decode, encode
+from vicinal.transport.handshake import Identity
 from vicinal.transport.liveness import MACHINE_SILENCE_S, is_cut, watch_quiet
-from vicinal.transport.tls import Identity
 
 _SILENT = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
 
@@ -36,7 +36,7 @@ class _Line(Channel):
 
 
 class Machine:
-    lifeline: Channel
+    status_link: Channel
 
     def __init__(self, name: str, contact: Contact, identity: Identity) -> None:
         self.name = name
@@ -48,7 +48,7 @@ class Machine:
 
     def connect(self) -> None:
         try:
-            self.lifeline = self._dial_quiet(protocol.LIFELINE)
+            self.status_link = self._dial_quiet(protocol.STATUS)
             self._calls = self._dial_quiet(protocol.CALLS)
         except BROKEN as error:
             raise InputError(
@@ -104,14 +104,14 @@ class Machine:
     def dismiss(self) -> None:
         if self._own and not self.fate:
             with suppress(*BROKEN):
-                self.lifeline.send(b"")
+                self.status_link.send(b"")
 
     def close(self, deadline: float) -> None:
         """Wait until the dismissed agent hangs up, which it does when its hosts are gone."""
         with suppress(*BROKEN):
             while self._own and not self.fate:
-                self.lifeline.sock.settimeout(max(deadline - time.monotonic(), 0.001))
-                self.lifeline.receive()
+                self.status_link.sock.settimeout(max(deadline - time.monotonic(), 0.001))
+                self.status_link.receive()
         self.lose("has ended")
         for sock in [*self._own, *self._controls.values()]:
             sock.close()

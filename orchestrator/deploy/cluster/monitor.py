@@ -36,7 +36,7 @@ class Monitor:
         with selectors.PollSelector() as selector:
             selector.register(self._stopped, selectors.EVENT_READ)
             for machine in self._machines.values():
-                selector.register(machine.lifeline, selectors.EVENT_READ, machine)
+                selector.register(machine.status_link, selectors.EVENT_READ, machine)
             while True:
                 wait = min(self._judge_at - time.monotonic(), _TICK_S)
                 for key, _ in selector.select(max(wait, 0)):
@@ -51,7 +51,7 @@ class Monitor:
 
     def _hear(self, machine: Machine) -> bool:
         try:
-            alarms = machine.lifeline.arrived()
+            alarms = machine.status_link.arrived()
         except BROKEN as error:
             machine.lose_to(error)
             return False

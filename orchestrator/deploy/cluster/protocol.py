@@ -13,9 +13,9 @@ from vicinal.transport.frames import HEADER, frame, frame_end
 from vicinal.transport.handshake import Address
 
 CALLS = "calls"  # `[name, *arguments]`, answered by `[outcome, value]`
-LIFELINE = "lifeline"  # the agent names machines it cannot reach; anything back ends the run
+STATUS = "status"  # the agent names machines it cannot reach; anything back ends the run
 CONTROL = "control"  # a host's control link, passed on as it is
-SENTINEL = "sentinel"  # between two agents; it carries nothing, so it fails only if they are cut
+PEER_CHECK = "peer_check"  # between two agents; it is idle, and fails only if they are cut
 
 DONE, BAD_INPUT, FAILED = range(3)
 BROKEN = (OSError, EOFError)  # how the end of a connection shows

@@ -10,11 +10,7 @@ from distributed import Client
 from vicinal.errors import InputError
 from vicinal.orchestrator.deploy.cluster.dask_worker import attend_agent, start_agent
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
-from vicinal.orchestrator.deploy.cluster.worker_info import (
-    WorkerInfo,
-    require_same_versions,
-    survey,
-)
+from vicinal.orchestrator.deploy.cluster.worker_info import WorkerInfo, check_versions, survey
 
 _CONNECT_S = 5
 _ANSWER_S = 20
@@ -36,7 +32,7 @@ class Scheduler:
                 "`dask worker`, or wait for them with `client.wait_for_workers`"
             )
         for name, found in surveys.items():
-            require_same_versions(name, found)
+            check_versions(name, found)
         return dict(sorted(surveys.items()))
 
     def start_agents(self, workers: list[str], trusted: str) -> list[Contact]:

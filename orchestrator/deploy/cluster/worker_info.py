@@ -20,7 +20,7 @@ def survey(dask_worker: Any) -> WorkerInfo:
     }
 
 
-def require_same_versions(name: str, theirs: WorkerInfo) -> None:
+def check_versions(name: str, theirs: WorkerInfo) -> None:
     for package, ours in _versions().items():
         if (other := theirs["versions"].get(package)) != ours:
             raise InputError(

@@ -10,7 +10,7 @@ from vicinal.cli import options as shared
 from vicinal.cli.labels import stored_label
 from vicinal.cli.output import print_json, print_summary
 from vicinal.errors import InputError
-from vicinal.wording import counted
+from vicinal.wording import counted, shown
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.replay.differences import Replay
@@ -67,14 +67,13 @@ def command(
             }
         )
     else:
-        print_summary(_rows(found, solo=node is not None))
+        print_summary(_rows(found, one_vertex=node is not None))
     if not found.identical:
         raise Exit(1)
 
 
-def _rows(found: "Replay", solo: bool) -> dict[str, object]:
+def _rows(found: "Replay", one_vertex: bool) -> dict[str, object]:
     from vicinal.nodes.host.tracebacks import explain
-    from vicinal.orchestrator.replay.differences import shown
 
     rows: dict[str, object] = {"replay": f"identical over {counted(found.rounds, 'round')}"}
     if difference := found.difference:
@@ -88,7 +87,7 @@ def _rows(found: "Replay", solo: bool) -> dict[str, object]:
     if found.changed:
         rows["code"] = f"the source of {', '.join(found.changed)} has changed since the run"
     if found.error:
-        rows["failure"] = "\n".join(explain(found.error)) if solo else found.error
+        rows["failure"] = "\n".join(explain(found.error)) if one_vertex else found.error
     if found.result is not None:
         rows["result"] = shown(found.result)
     if found.notes:
