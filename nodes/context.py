@@ -1,17 +1,11 @@
 """What a host and its vertices share: the graph, the round, and what the vertices put out."""
 
-from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
 
 from vicinal.nodes.coins import Coins
 from vicinal.nodes.energy import Meter
 from vicinal.nodes.protocol import Emit, Setup
 from vicinal.transport.codec import encoder
-
-_IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes, range})
 
 
 @dataclass(slots=True)
@@ -32,6 +26,7 @@ class Context:
 
     def __init__(self, setup: Setup) -> None:
         self.graph = graph = setup.graph
+        self.settings = setup.settings
         self.seed = setup.settings.seed
         self.message_limit = setup.settings.message_limit
         self.round = setup.round
@@ -53,22 +48,3 @@ class Context:
             first, end = self.graph.offsets[position : position + 2].tolist()
             output.outbox[first:end] = [b""] * (end - first)
             self.coins.rewind(range(first, end))
-
-
-def own_copy(values: dict[str, Any]) -> dict[str, Any]:
-    """Read-only arrays are shared, so that a table is stored once per worker."""
-    if _IMMUTABLE.issuperset(map(type, values.values())):
-        return dict(values)
-    return deepcopy(values, _read_only_arrays(values))
-
-
-def _read_only_arrays(value: Any) -> dict[int, Any]:
-    """Those inside the value's containers, by id: as a memo, `deepcopy` takes them as copied."""
-    arrays, pending, seen = {}, [value], set()
-    for item in pending:
-        if isinstance(item, np.ndarray) and not item.flags.writeable:
-            arrays[id(item)] = item
-        elif isinstance(item, dict | list | tuple) and id(item) not in seen:
-            seen.add(id(item))
-            pending += item.values() if isinstance(item, dict) else item
-    return arrays

@@ -10,9 +10,10 @@ import numpy as np
 
 from vicinal.draws import digest
 from vicinal.nodes.coins import Size
-from vicinal.nodes.context import Context, own_copy
+from vicinal.nodes.context import Context
 from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.protocol import Emit
+from vicinal.nodes.state.copies import own_copy
 from vicinal.transport.codec import decode
 
 
@@ -137,7 +138,7 @@ class Node:
     @property
     def reading(self) -> Any:
         """This round's sensor value, or None if `readings` has none."""
-        return self._context.graph.readings.get(self._runner.position, {}).get(self.round)
+        return self._readings.get(self.round)
 
     @property
     def battery(self) -> float:
@@ -179,6 +180,10 @@ class Node:
         A crashed task is never resumed, so its `finally` blocks cannot do that.
         """
         self._runner.releases += (release,)
+
+    @cached_property
+    def _readings(self) -> dict[int, Any]:
+        return own_copy(self._context.graph.readings.get(self._runner.position, {}))
 
     @cached_property
     def _slot_of(self) -> dict[Any, int]:

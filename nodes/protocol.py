@@ -28,6 +28,7 @@ Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its ar
 Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
 
 MESSAGE_LIMIT = 64 << 20
+STARTS_THREADS = "starts threads"  # a supervisor's answer, if it cannot fork after loading
 ALL_REAPED = b"all hosts are reaped"  # a supervisor's last word
 
 
@@ -83,6 +84,7 @@ class HostSettings:
     record: Record = "none"
     energy: Energy | None = None
     checkpoint: bool = False  # report counters and stores every round, so a death loses nothing
+    allow_shared: Literal[True] | list[str] = True  # the variables that its vertices may share
 
 
 @dataclass
@@ -237,6 +239,7 @@ class Report(TypedDict, total=False):
     in_flight: list[int]  # a slot for each delayed message
     coins: list[CoinCount]
     spent: Numbers
+    logged: dict[str, Any]  # the fields of a log record
     measured: dict[str, list[Any]]  # by coverage.py
 
 
@@ -274,6 +277,8 @@ class SupervisorSetup:
     cwd: str
     path: list[str]
     environ: dict[str, str]
+    log_levels: dict[str, int] | None = None
+    load_in_hosts: bool = False  # since loading starts threads, which would not survive a fork
     interface: str = "127.0.0.1"
     # Called in the supervisor, since a context cannot be pickled.
     make_tls: Callable[[], tuple[ssl.SSLContext, ssl.SSLContext]] | None = None

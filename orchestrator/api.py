@@ -13,7 +13,7 @@ def run(topology: Any, program: Any, **options: Any) -> "Run":
 
     Options: params, programs, rounds, mode, workers, links, round_timeout, on_failure, seed,
     faults, invariants, trace, out, cluster, radius, radio, energy, readings, max_message_bytes,
-    progress and preload. docs/running.md describes them.
+    progress, preload and allow_shared. docs/running.md describes them.
     """
     if options.get("workers") != 0 and not options.get("cluster") and not options.get("preload"):
         ForkServer.lease([]).release()  # it does its imports while this process does its own

@@ -51,6 +51,7 @@ class Options:
     max_message_bytes: int = MESSAGE_LIMIT
     progress: Callable[[int], object] | None = None
     preload: Any = ()
+    allow_shared: Any = ()
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Options":
@@ -80,6 +81,13 @@ class Options:
             raise InputError(f"trace must be True or False (out= says where), got {self.trace!r}")
         self.faults = _listed(self.faults)
         self.preload = _listed(self.preload)
+        if self.allow_shared is not True:
+            self.allow_shared = _listed(self.allow_shared or ())
+            for name in self.allow_shared:
+                if not isinstance(name, str):
+                    raise InputError(
+                        f"allow_shared takes names of variables, or True; got {name!r}"
+                    )
         self.invariants = _listed(self.invariants)
         for invariant in self.invariants:
             if not callable(invariant) or inspect.iscoroutinefunction(invariant):

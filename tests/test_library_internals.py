@@ -1,12 +1,16 @@
 """What we assume of other libraries' private parts. Raise a version bound only if these pass."""
 
+import random
+
 import coverage
+import numpy as np
 import trio
 from distributed import Client
 from hypothesis import given, settings
 from hypothesis.strategies import none
 
 from vicinal.nodes.host import trio_internals
+from vicinal.nodes.state import randomness
 from vicinal.testing import hypothesis_internals
 
 
@@ -46,3 +50,41 @@ def test_coverage_keeps_its_data_where_we_add_to_it():
 
 def test_a_dask_client_has_a_loop_runner_to_stop():
     assert "_loop_runner" in Client.__init__.__code__.co_names
+
+
+def test_trio_lets_us_order_its_tasks_and_see_their_scopes():
+    async def child(k):
+        ran.append(k)
+
+    async def main():
+        task = trio.lowlevel.current_task()
+        assert not trio_internals.may_be_cancelled(task)
+        with trio.move_on_after(0.001) as scope:
+            assert trio_internals.may_be_cancelled(task)
+            assert next(trio_internals.scopes_around(task)) is scope
+            await trio.sleep_forever()
+        assert trio_internals.timed_out(scope)
+        async with trio.open_nursery() as nursery:
+            for k in range(20):
+                nursery.start_soon(child, k)
+
+    ran = []
+    trio_internals.order_tasks(lambda ready: ready[1::2] + ready[::2])
+    try:
+        trio.run(main)
+    finally:
+        trio_internals.order_tasks(None)
+    assert ran == [*range(1, 20, 2), *range(0, 20, 2)]
+
+
+def test_random_and_numpy_draw_through_what_we_replace():
+    def draws(key):
+        token = randomness.drawer.set(randomness.Drawer((key,)))
+        found = [random.randrange(10**9), random.uniform(0, 1), np.random.gamma(2)]
+        np.random.seed(3)
+        assert np.random.rand() == np.random.RandomState(3).rand()
+        randomness.drawer.reset(token)
+        return found
+
+    with randomness.seeded_globals():
+        assert draws(1) == draws(1) != draws(2)

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 
-from vicinal.nodes.host.tracebacks import explain
+from vicinal.nodes.host.tracebacks import NotRepeatable, explain
 from vicinal.nodes.protocol import Command, Gone, Raised, Release, Report, pack_report
 from vicinal.transport.channel import Channel
 
@@ -32,7 +32,8 @@ class Control:
 
     def fail(self, vertex: int | None, error: BaseException, where: str = "") -> None:
         what, traceback = explain(error)
-        self.aside({"raised": [Raised(vertex, where + what, traceback, survivable=not where)]})
+        survivable = not (where or isinstance(error, NotRepeatable))
+        self.aside({"raised": [Raised(vertex, where + what, traceback, survivable)]})
 
     def flush(self) -> None:
         """What must precede a report if `due` is set. Only a worker process has any."""

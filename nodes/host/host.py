@@ -1,12 +1,15 @@
 """`Host`: takes its vertices, one or a million, through each round that is released."""
 
+import math
 import ssl
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
+from vicinal.faults import Tamper
 from vicinal.nodes import protocol
 from vicinal.nodes.context import Context
 from vicinal.nodes.faults.counts import Counts
@@ -14,8 +17,11 @@ from vicinal.nodes.faults.judge import Judge, TamperFailed, sizes_of
 from vicinal.nodes.faults.rules import HostRule
 from vicinal.nodes.host.control import PLAIN_RELEASE, Control
 from vicinal.nodes.host.links import TcpLinks
+from vicinal.nodes.host.tracebacks import NotRepeatable
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.protocol import Command, Connect, Release, Report, Restart, Setup
+from vicinal.nodes.state.isolation import Isolation, way_out
+from vicinal.nodes.state.tampering import PerReceiver
 from vicinal.transport.codec import Unsendable
 from vicinal.transport.handshake import Credentials
 from vicinal.transport.switchboard import Switchboard
@@ -108,6 +114,9 @@ class Host:
         self._failed: dict[int, Store] = {}
         self._report: Report = {}
         self._hold = True
+        self._tampers: list[PerReceiver] = []
+        self._watched: list[Isolation] = []
+        self._next_check = math.inf  # the round
 
     def round(self) -> bool:
         """With every vertex parked: one round, or another command. False once the run is over.
@@ -120,6 +129,8 @@ class Host:
             links.send(output.outbox, self._hold)
 
             # Report, and wait at the barrier.
+            if context.round >= self._next_check:
+                self._check_shared_state()
             if output.events or output.results or links.broken or self._failed or self._checkpoint:
                 self._write_report()
             report, self._report = self._report, {}
@@ -158,6 +169,30 @@ class Host:
         self._failed[position] = self._vertices.store(position)
         self._control.fail(self.context.graph.vertices.item(position), error)
 
+    def refuse(self, position: int, error: NotRepeatable) -> None:
+        self._control.fail(self.context.graph.vertices.item(position), error)
+
+    def watch(self, isolation: Isolation) -> None:
+        """Stop the run if what the vertices still share should change."""
+        self._watched.append(isolation)
+        self._next_check = self.context.round
+
+    def _check_shared_state(self) -> None:
+        self._next_check = self.context.round + min(i.check_every for i in self._watched)
+        for label in filter(None, map(Isolation.changed, self._watched)):
+            what = f"{label} has changed, and the vertices of its worker share it"
+            self.refuse(0, NotRepeatable(what, way_out(label) + "."))
+
+    def _host_rule(self, rule: protocol.Rule) -> HostRule:
+        graph = self.context.graph
+        if isinstance(rule.fault, Tamper):
+            fn = PerReceiver(rule.fault.fn, rule.name, self.context.settings, len(graph.vertices))
+            rule = replace(rule, fault=replace(rule.fault, fn=fn))
+            self._tampers.append(fn)
+            if fn.isolation:
+                self.watch(fn.isolation)
+        return HostRule(rule, graph)
+
     def _write_report(self) -> None:
         output, report = self.context.output, self._report
         if output.events:
@@ -183,7 +218,7 @@ class Host:
         if release.rules is not None:
             keyed = {(rule.name, rule.since): rule for rule in release.rules}
             # Rules that stay keep their state.
-            self._rules = {k: self._rules.get(k) or HostRule(r, graph) for k, r in keyed.items()}
+            self._rules = {k: self._rules.get(k) or self._host_rule(r) for k, r in keyed.items()}
             self.judge.set_rules([rule for rule in self._rules.values() if rule.fault.seen])
             self._links.set_rules([rule for rule in self._rules.values() if not rule.fault.seen])
         if release.down is not None:
@@ -204,6 +239,8 @@ class Host:
                 for position, restart in restarts.items():
                     self.judge.expect(restart.late)
                     context.inputs.pop(position, None)
+                    for tamper in self._tampers:
+                        tamper.values.pop(context.graph.labels.item(position), None)
                 vertices.start(restarts)
             case protocol.Halt(numbers):
                 stores = {at: vertices.store(at) for at in context.graph.positions(numbers)}
@@ -211,6 +248,8 @@ class Host:
                 self._report_crashed(stores, strict=True)
                 self._report_counts()
             case protocol.Collect():
+                if self._watched:
+                    self._check_shared_state()
                 self._report_counts()
             case _:
                 return False

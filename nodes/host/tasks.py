@@ -1,87 +1,52 @@
 """A host's vertices as trio tasks.
 
 No task pumps messages. Each vertex parks in `exchange`, and the last one to arrive runs the host's
-round and goes straight on, which spares a lone vertex every trip through trio's loop.
+round and goes straight on, which spares a lone vertex every trip through trio's loop. Only where
+vertices have deadlines or tasks of their own does the host's task run the round.
 """
 
+import ctypes
+import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from contextvars import ContextVar
-from math import inf
+from contextvars import Context
 from typing import Any
 
 import trio
-from trio.lowlevel import Abort, Task, current_task, reschedule
+from trio.lowlevel import Task, current_task, reschedule
 
-from vicinal.nodes.context import own_copy
+from vicinal.nodes.host.child_tasks import Deadlines, TaskOrder
 from vicinal.nodes.host.host import Host, Store
 from vicinal.nodes.host.status_page import NOBODY, StatusPage
-from vicinal.nodes.host.trio_internals import GO_ON, park, parking_request
-from vicinal.nodes.inbox import Inbox, Mail
+from vicinal.nodes.host.tracebacks import NotRepeatable
+from vicinal.nodes.host.trio_internals import GO_ON, may_be_cancelled, order_tasks
+from vicinal.nodes.host.vertex_task import RunOver, VertexTask
+from vicinal.nodes.inbox import Mail
 from vicinal.nodes.node import Node
 from vicinal.nodes.protocol import Job, Restart
+from vicinal.nodes.state import children
+from vicinal.nodes.state.isolation import Isolation, isolate, param_copiers
+from vicinal.nodes.state.randomness import drawer
 from vicinal.transport.codec import Unsendable, decode
 
-current_vertex: "ContextVar[VertexTask | None]" = ContextVar("current_vertex", default=None)
+
+def current_vertex() -> VertexTask | None:
+    vertex = drawer.get()
+    return vertex if isinstance(vertex, VertexTask) else None
 
 
-class RunOver(BaseException):
-    """Unwinds the programs that wanted another round."""
+def _stop_loop(ready: list[Task]) -> list[Task]:
+    raise RunOver
 
 
-class VertexTask:
-    """One life of one vertex: the trio task behind its `Node`."""
+class _Hook(trio.abc.Instrument):
+    """trio calls only the hooks that an instrument has, and each costs time."""
 
-    __slots__ = (
-        *("_request", "_tasks", "cancelled", "live", "node", "parked", "position", "releases"),
-        *("root", "slots"),
-    )
-
-    node: Node
-
-    def __init__(self, tasks: "Tasks", position: int, slots: slice) -> None:
-        self.position, self.slots = position, slots
-        self.live = True
-        self.root: Task | None = None
-        self.parked: Task | None = None  # the root or one of its children, while in `exchange`
-        self.cancelled = False  # whether it parked inside a cancelled scope
-        self.releases: tuple[Callable[[], object], ...] = ()  # for a crash
-        self._tasks = tasks
-        self._request = parking_request(self._defer_cancellation)
-
-    async def check_may_exchange(self) -> None:
-        if self.cancelled:
-            self.cancelled = False
-            await trio.lowlevel.checkpoint_if_cancelled()
-        if self.parked and self._tasks.over:
-            raise RunOver
-        if self.parked:
-            raise RuntimeError(
-                "two tasks of one vertex are in exchange() at once; a round is one call"
-            )
-
-    async def next_inbox(self) -> Inbox:
-        tasks, status = self._tasks, self._tasks.status
-        self.parked = current_task()
-        status[0] = NOBODY
-        tasks.running -= 1
-        if tasks.running or not await tasks.cross_barrier(self):
-            await park(self._request)
-        if status[0] != NOBODY:
-            tasks.follow_every_step()
-        status[0] = self.position
-        if tasks.mail is None:
-            raise RunOver
-        self.parked = None
-        return tasks.mail.inbox(self.position, self.node.neighbors, self.slots)
-
-    def _defer_cancellation(self, raise_cancel: object) -> Abort:
-        """A round that has begun cannot be taken back, so the next exchange raises instead."""
-        self.cancelled = True
-        return Abort.FAILED
+    def __init__(self, **hooks: Callable[[Task], None]) -> None:
+        vars(self).update(hooks)
 
 
-class Tasks(trio.abc.Instrument):
+class Tasks:
     """Runs each of a host's vertices as a trio task. It is the host's `Vertices`."""
 
     def __init__(self, job: Job, page: StatusPage, leave: Callable[[], None] | None = None) -> None:
@@ -89,35 +54,49 @@ class Tasks(trio.abc.Instrument):
         self.live: dict[int, VertexTask] = {}
         self.running = 0  # live vertices that have not reached the barrier
         self.mail: Mail | None = None  # None when no vertex may go on
-        self.over = False
+        self.isolation: Isolation | None = None
+        self.expect_deadlines = False
         self.status = page.cells
         page.reset()
-        self._job = job
-        self._leave = leave
+        self._job, self._leave = job, leave
+        self._params: list[Callable[[], dict[str, Any]]] = []
         self._halted: list[VertexTask] = []
+        self._abandoned: set[VertexTask] = set()
+        self._children: list[Any] = []
         self._leader: VertexTask | None = None  # the one that is running the host's round
-        self._unwound = trio.Event()
-        self._scope = trio.CancelScope()
+        self._order: TaskOrder | None = None  # once a vertex has started a task
+        self._deadlines = Deadlines()
+        self._all_parked = trio.Event()
         self._token: trio.lowlevel.TrioToken | None = None
-        self._following = self._interrupted = False
+        self._following = self._interrupted = self._over = self._starting = False
 
     def run(self, host: Host) -> None:
-        self._host = host
-        trio.run(self._main)
+        self._host, self.seed = host, host.context.seed
+        try:
+            hooks = [_Hook(task_spawned=self._on_spawn)]
+            Context().run(lambda: trio.run(self._main, instruments=hooks))
+        except trio.TrioInternalError:
+            if not self._abandoned:
+                raise
+        finally:
+            order_tasks(None)
+            self._enter(None)
+            children.end(self._children)
+            self.mail = self.isolation = None
+            del self._host
 
     def start(self, restarts: Mapping[int, Restart] | None) -> None:
-        context, graph = self._host.context, self._host.context.graph
-        labels, neighbors = graph.labels.tolist(), tuple(graph.neighbor_labels.tolist())
-        offsets = graph.offsets.tolist()
-        for position in range(len(labels)) if restarts is None else restarts:
-            slots = slice(offsets[position], offsets[position + 1])
-            vertex = self.live[position] = VertexTask(self, position, slots)
-            node = vertex.node = Node(context, vertex, labels[position], neighbors[slots])
-            if restarts:
-                node.restarts, store, _ = restarts[position]
-                node.store = decode(store) if store else {}
-            self._nursery.start_soon(self._run_program, vertex, name="vertex")
-            self.running += 1
+        context = self._host.context
+        if not self._params:
+            allowed = context.settings.allow_shared
+            self._params = param_copiers(self._job, () if allowed is True else allowed)
+            if allowed is not True:
+                self.isolation = isolate(self._job, len(context.graph.vertices), allowed)
+                self._host.watch(self.isolation)
+        # Not in the context of the vertex that runs this round, which they would inherit.
+        self._starting = True
+        Context().run(self._spawn, restarts)
+        self._starting = False
 
     def resume(self, mail: Mail | None, vertices: Any = None) -> None:
         self.mail, leader = mail, self._leader
@@ -134,10 +113,11 @@ class Tasks(trio.abc.Instrument):
         for vertex in map(self.live.pop, positions):
             vertex.live = False
             self._halted.append(vertex)
+            self._deadlines.pending.pop(vertex, None)
+            self._enter(vertex)
             for release in vertex.releases:
                 release()
-            for nursery in vertex.root.child_nurseries if vertex.root else ():
-                nursery.cancel_scope.cancel()  # a task cannot be frozen, so its children are ended
+        self._enter(None)
 
     def store(self, position: int) -> Store:
         return self.live[position].node.store
@@ -145,91 +125,164 @@ class Tasks(trio.abc.Instrument):
     def cancel(self) -> None:
         """From another thread: end the programs that wait for something else than a round."""
         if self._token:
-            with suppress(trio.RunFinishedError):
-                self._token.run_sync_soon(self._scope.cancel)
+            with suppress(trio.RunFinishedError, OSError):
+                self._token.run_sync_soon(self._nursery.cancel_scope.cancel)
 
     def late_for_barrier(self) -> list[VertexTask]:
         """The vertices that have not parked, the running one first."""
         late = [vertex for vertex in self.live.values() if not vertex.parked]
         return sorted(late, key=lambda vertex: vertex.position != self.status[0])
 
-    async def cross_barrier(self, vertex: VertexTask) -> bool:
-        """Called by the last vertex to park. False if it is not among those that go on."""
+    def cross_barrier(self, vertex: VertexTask) -> bool:
+        """Called by the last vertex to park. True if it has run the round, and goes on."""
+        if self._order or self.expect_deadlines or may_be_cancelled(vertex.parked):
+            self._all_parked.set()
+            return False
         self._leader = vertex
         self._run_rounds()
-        if self._leader:
-            self._leader = None
-            return False
-        task = vertex.parked
-        assert task
-        if (deadline := trio.current_effective_deadline()) == -inf:
-            vertex.cancelled = True
-        if deadline < inf or task is not vertex.root or task.child_nurseries:
-            # Only trio's loop runs the vertex's own tasks, and notices its deadlines.
-            await trio.lowlevel.cancel_shielded_checkpoint()
-        return True
+        goes_on, self._leader = self._leader is None, None
+        return goes_on
 
     def follow_every_step(self) -> None:
         """A vertex has yielded between rounds, so only trio knows which one runs."""
         if not self._following:
             self._following = True
-            trio.lowlevel.add_instrument(self)
+            trio.lowlevel.add_instrument(_Hook(before_task_step=self._before_step))
 
-    def before_task_step(self, task: Task) -> None:
-        vertex = task.context.get(current_vertex)
-        self.status[0] = vertex.position if vertex else NOBODY
+    def adopt(self, child: Any) -> None:
+        if len(self._children) % 64 == 63:
+            self._children = list(filter(children.is_running, self._children))
+        self._children.append(child)
+
+    def refuse(self, vertex: VertexTask, error: NotRepeatable) -> None:
+        if not self._over:
+            self._host.refuse(vertex.position, error)
+
+    def abandon(self, vertex: VertexTask) -> None:
+        """Give up on a program that will not end. It is never freed, as that would resume it."""
+        if vertex not in self._abandoned:
+            self._abandoned.add(vertex)
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(vertex))
+            self._one_less()
 
     async def _main(self) -> None:
-        self._token = trio.lowlevel.current_trio_token()
-        with self._scope:
-            async with trio.open_nursery() as self._nursery:
-                self._run_rounds()
-                await self._unwound.wait()
+        async with trio.open_nursery() as self._nursery:
+            self._token = trio.lowlevel.current_trio_token()
+            with trio.CancelScope(shield=True):
+                while not self._over:
+                    self._run_rounds()
+                    await self._wait_until_parked()
+                await self._wait_until_parked()
                 if self._leave:
                     self._leave()
+                if self._order:
+                    self._order.holds_crashed = False
                 self._unwind(self._halted)
+                await self._wait_until_parked()
+                if self._abandoned:  # trio cannot end a task, so its whole loop is ended
+                    order_tasks(_stop_loop)
+                    await trio.lowlevel.checkpoint()
+
+    async def _wait_until_parked(self) -> None:
+        while self.running:
+            self._all_parked = trio.Event()
+            await self._all_parked.wait()
+        while self._order and self._order.busy and not self._over:
+            await trio.lowlevel.checkpoint()
+        if self._over or not (self.expect_deadlines or may_be_cancelled(current_task())):
+            return
+        for vertex in self.live.values():
+            if failure := self._deadlines.failure(vertex):
+                self.refuse(vertex, failure)
+            self._deadlines.note(vertex)
+        self.expect_deadlines = bool(self._deadlines.pending)
 
     def _run_rounds(self) -> None:
         """Until some vertex can run, or the run is over."""
+        if self.isolation and self.isolation.swaps:
+            self.isolation.enter(None)
         while not self.running:
             if not self._host.round():
                 return self._unwind(self.live.values())
 
     def _unwind(self, vertices: Iterable[VertexTask]) -> None:
-        self.over = True
+        self._over = True
+        if self._order:
+            self._order.most_steps = math.inf
         self.resume(None, [vertex for vertex in vertices if vertex.parked])
         if not self.running:
-            self._unwound.set()
+            self._all_parked.set()
+
+    def _one_less(self) -> None:
+        self.running -= 1
+        if not self.running:
+            self._all_parked.set()
+
+    def _enter(self, vertex: VertexTask | None) -> None:
+        if self.isolation:
+            self.isolation.enter(vertex.values if vertex else None)
+
+    def _before_step(self, task: Task) -> None:
+        vertex = task.context.get(drawer)
+        self.status[0] = vertex.position if vertex else NOBODY
+        self._enter(vertex)
+
+    def _on_spawn(self, task: Task) -> None:
+        if not (self._starting or self._order) and task.context.get(drawer):
+            self._order = TaskOrder()
+            order_tasks(self._order)
+            self.follow_every_step()
+
+    def _spawn(self, restarts: Mapping[int, Restart] | None) -> None:
+        context, graph = self._host.context, self._host.context.graph
+        labels, neighbors = graph.labels.tolist(), tuple(graph.neighbor_labels.tolist())
+        offsets = graph.offsets.tolist()
+        for position in range(len(labels)) if restarts is None else restarts:
+            slots = slice(offsets[position], offsets[position + 1])
+            vertex = self.live[position] = VertexTask(self, position, slots)
+            node = vertex.node = Node(context, vertex, labels[position], neighbors[slots])
+            if restarts:
+                node.restarts, store, _ = restarts[position]
+                node.store = decode(store) if store else {}
+            drawer.set(vertex)
+            self._nursery.start_soon(self._run_program, vertex, name="vertex")
+            self.running += 1
 
     async def _run_program(self, vertex: VertexTask) -> None:
         context, position = self._host.context, vertex.position
         vertex.root = current_task()
-        current_vertex.set(vertex)
         if self.status[0] != NOBODY:
             self.follow_every_step()
         self.status[0] = position
-        program, params = self._job[context.graph.programs.get(position, 0)]
+        which = context.graph.programs.get(position, 0)
+        program, failure = self._job[which][0], None
         try:
             if self._interrupted:
                 raise RunOver
-            result = await program(vertex.node, **own_copy(params))
-            if not self.over:
+            if self.isolation and self.isolation.copies:
+                vertex.values = self.isolation.new_values()
+                program = vertex.values[which - len(self._job)]
+                self._enter(vertex)
+            result = await program(vertex.node, **self._params[which]())
+            if not self._over:
                 context.output.results[position] = self._encode_result(result)
         except RunOver:
-            if not self.over:  # thrown in from outside, so no other vertex may go on either
+            if not self._over:  # thrown in from outside, so no other vertex may go on either
                 self._interrupted, self.mail = True, None
         except BaseException as error:
-            if not self.over:
-                self._host.fail(position, error)
+            failure = error
+        if self.expect_deadlines and (timeout := self._deadlines.failure(vertex)):
+            self.refuse(vertex, timeout)
+            failure = failure and timeout
+        self._deadlines.pending.pop(vertex, None)
+        if failure and not self._over:
+            self._host.fail(position, failure)
         self.status[0] = NOBODY
-        vertex.live = False
-        del vertex.node  # they refer to each other
-        self.live.pop(position, None)
-        self.running -= 1
-        if not self.over:
-            self._run_rounds()
-        elif not self.running:
-            self._unwound.set()
+        self._enter(None)
+        if self.live.get(position) is vertex:
+            del self.live[position]
+        vertex.end()
+        self._one_less()
 
     def _encode_result(self, result: Any) -> bytes:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 import trio
 
 _NODES, _TRIO = Path(__file__).parents[1], Path(trio.__file__).parent
-_RUNTIME = {_NODES, *(_NODES / part for part in ("host", "faults", "process", "external"))}
+_RUNTIME = {_NODES, *(_NODES / part for part in ("host", "faults", "process", "state", "external"))}
 
 FORGOT_AWAIT = "a call to exchange() or sleep() lacks its await: write `await node.exchange(...)`"
 _ASYNCIO = "programs run on trio, not asyncio: write `await trio.sleep(...)`, and so on"
@@ -22,6 +22,10 @@ _HINTS = {
 
 class Explained(Exception):
     """A failure that our traceback would say nothing about. Arguments: a line, and a paragraph."""
+
+
+class NotRepeatable(Explained):
+    """The result would depend on the placement or the machine, so it never counts as a crash."""
 
 
 def explain(error: BaseException) -> tuple[str, str]:

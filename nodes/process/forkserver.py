@@ -11,6 +11,7 @@ import pickle
 import select
 import signal
 import socket
+import sys
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.host.tasks import Tasks
 from vicinal.nodes.node import Node
+from vicinal.nodes.process.leftovers import thread_count
 from vicinal.nodes.process.supervisor import GIVE_UP_LOADING, Supervisor
+from vicinal.nodes.state.hosting import prepare_process
 from vicinal.transport.channel import Channel, DescriptorChannel
 
 _NEEDED_LATER = ("cloudpickle", "numpy.ma")  # or each host would import them for itself
@@ -30,7 +33,8 @@ _WARM_UP_RUNS = 8  # CPython 3.11 specialises a function at its eighth call
 def main(descriptor: int, preload: list[str]) -> None:
     requests = DescriptorChannel(socket.socket(fileno=descriptor))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or trio would set a handler in every host
-    _warm_up_while_wanted([*_NEEDED_LATER, *preload], requests)
+    prepared = prepare_process()  # before any import can take a function from `random`
+    _warm_up_while_wanted(preload, requests)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
@@ -50,16 +54,22 @@ def main(descriptor: int, preload: list[str]) -> None:
     except EOFError:
         # A supervisor that is stuck importing the program would not notice the launcher's death.
         os.killpg(0, GIVE_UP_LOADING)  # this process too
+    prepared.close()
 
 
-def _warm_up_while_wanted(modules: list[str], requests: DescriptorChannel) -> None:
+def _warm_up_while_wanted(preload: list[str], requests: DescriptorChannel) -> None:
     """Compiling kernels takes seconds, which must not outlast the launcher."""
     hangup = select.poll()
     hangup.register(requests, select.POLLHUP)
     signal.signal(signal.SIGALRM, lambda number, frame: hangup.poll(0) and os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
-    for module in modules:
+    for module in [*_NEEDED_LATER, *preload]:
+        threads = thread_count()
         importlib.import_module(module)
+        if module in preload and thread_count() > threads:  # they would be lost in a fork
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            others = " ".join(name for name in preload if name != module)
+            os.execv(sys.executable, [*sys.orig_argv[:4], others, *sys.orig_argv[5:]])
     _warm_up()
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -17,12 +17,12 @@ import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
 
-import numpy as np
-
 from vicinal.limits import allow_open_files
 from vicinal.nodes.host.status_page import StatusPages
+from vicinal.nodes.process import leftovers
 from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
-from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
+from vicinal.nodes.protocol import ALL_REAPED, STARTS_THREADS, SupervisorSetup
+from vicinal.nodes.state.shipment import become_worker
 from vicinal.transport.channel import DescriptorChannel
 from vicinal.transport.codec import decode, encode
 
@@ -52,6 +52,7 @@ class Supervisor:
             self.signal(list(self._pids), signal.SIGKILL)
             for pid in self._pids.values():
                 os.waitpid(pid, 0)
+            leftovers.kill_orphans()
             with suppress(EOFError):
                 self._channel.send(ALL_REAPED)
             os._exit(0)
@@ -108,10 +109,17 @@ class Supervisor:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         answer_probes()
         faulthandler.enable()
+        leftovers.adopt_orphans()
+        become_worker()
         try:
-            self._job = pickle.loads(setup.job)
+            self._job = None if setup.load_in_hosts else pickle.loads(setup.job)
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
+        if leftovers.thread_count() > 1:
+            return STARTS_THREADS
+        for file in leftovers.open_files():  # or every host would write what an import has buffered
+            with suppress(Exception):
+                file.flush()
         signal.signal(GIVE_UP_LOADING, signal.SIG_IGN)
         gc.freeze()  # or the collector would touch, and so copy, every page that hosts share
         return None
@@ -122,11 +130,13 @@ class Supervisor:
             for other in descriptors[1:]:
                 os.close(other)
             os.set_inheritable(descriptors[0], False)
-            np.random.seed()  # or `np.random.rand` would draw the same in every host
             setup = self._setup
             measure = setup.instrument() if setup.instrument else lambda: None
             sock = socket.socket(fileno=descriptors[0])
-            Worker(self._job, sock, self._pages.of(host), measure).run(setup.interface, self._tls)
+            worker = Worker(
+                self._job or pickle.loads(setup.job), sock, self._pages.of(host), measure
+            )
+            worker.run(setup.interface, self._tls, setup.log_levels)
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
         os._exit(1)

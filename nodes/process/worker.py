@@ -7,8 +7,8 @@ import signal
 import socket
 import sys
 import traceback
-import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -16,8 +16,9 @@ from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import MOST_NOTE_TEXT, StatusPage
 from vicinal.nodes.host.tasks import Tasks, current_vertex
-from vicinal.nodes.host.tracebacks import FORGOT_AWAIT, format_stack
-from vicinal.nodes.protocol import Command, Halt, Job, Printed, Raised, Start
+from vicinal.nodes.host.tracebacks import format_stack
+from vicinal.nodes.process import leftovers, logs
+from vicinal.nodes.protocol import Command, Halt, Job, Printed, Start
 from vicinal.transport.channel import Channel
 
 WHERE_ARE_YOU = signal.SIGUSR1
@@ -37,7 +38,7 @@ class _Output(io.TextIOBase):
         self.unfinished: dict[int | None, str] = {}
 
     def write(self, text: str) -> int:
-        task = current_vertex.get()
+        task = current_vertex()
         if task and not task.live:
             return len(text)
         vertex = task.node.index if task else None
@@ -85,6 +86,7 @@ class Worker(Control):
     current: "Worker | None" = None
 
     def __init__(self, job: Job, sock: socket.socket, page: StatusPage, measure: Callable[[], Any]):
+        sock.setblocking(True)  # whatever default timeout an import has set
         super().__init__(Channel(sock))
         self._outputs = [_Output(self, stream) for stream in ("stdout", "stderr")]
         self._tasks = Tasks(job, page, self._leave)
@@ -94,10 +96,11 @@ class Worker(Control):
         # A child of the program must not keep the link open: its closing is the news of a death.
         os.register_at_fork(after_in_child=sock.close)
 
-    def run(self, interface: str, tls: Any) -> NoReturn:
+    def run(self, interface: str, tls: Any, log_levels: logs.Levels | None) -> NoReturn:
         sys.stdout, sys.stderr = self._outputs
         Worker.current = self
-        self._show_warning, warnings.showwarning = warnings.showwarning, self._on_warning
+        if log_levels is not None:
+            logs.Forwarder(log_levels, lambda record: self.aside({"logged": record}))
         gc.disable()  # scanning a million new tasks over and over would double the launch
         try:
             serve(self._tasks, self, interface, tls)
@@ -122,7 +125,7 @@ class Worker(Control):
 
     def say_where(self, frame: FrameType | None) -> None:
         late, stack = self._tasks.late_for_barrier(), ""
-        if late and late[0] is current_vertex.get():
+        if late and late[0] is current_vertex():
             stack = format_stack(traceback.extract_stack(frame))
         elif late and late[0].root:
             stack = format_stack(traceback.StackSummary.extract(late[0].root.iter_await_frames()))
@@ -143,16 +146,10 @@ class Worker(Control):
 
     def _leave(self) -> NoReturn:
         try:
+            for file in leftovers.open_files():
+                with suppress(Exception):
+                    file.close()
             self.flush()
             self._send_measured()
         finally:
             os._exit(0)
-
-    def _on_warning(self, *warning: Any, **more: Any) -> None:
-        message, _, file, line, *_ = warning
-        task = current_vertex.get()
-        if task and task.live and str(message).startswith("coroutine 'Node."):
-            where = f'  File "{file}", line {line}'
-            self.aside({"raised": [Raised(task.node.index, FORGOT_AWAIT, where, survivable=False)]})
-        else:
-            self._show_warning(*warning, **more)

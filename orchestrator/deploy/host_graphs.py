@@ -31,6 +31,7 @@ class Dealer:
             record=spec.record,
             energy=options.energy,
             checkpoint=options.on_failure == "continue",
+            allow_shared=placement.mode == "process" or options.allow_shared,
         )
         self._readings = _readings(topology, options.readings)
         self._coin_stream = draws.digest(options.seed, "coins")

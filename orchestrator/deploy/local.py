@@ -7,14 +7,15 @@ import socket
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from selectors import EVENT_READ, PollSelector
 from typing import Any
 
 from vicinal.errors import Error, InputError
 from vicinal.nodes.host.status_page import Probe
-from vicinal.nodes.protocol import ALL_REAPED, SupervisorSetup
+from vicinal.nodes.protocol import ALL_REAPED, STARTS_THREADS, SupervisorSetup
 from vicinal.orchestrator.deploy.base import Deployment, Exit
-from vicinal.orchestrator.deploy.server_pool import ForkServer, host_environment
+from vicinal.orchestrator.deploy.server_pool import ForkServer, host_environment, socket_pair
 from vicinal.transport.channel import MOST_DESCRIPTORS
 from vicinal.transport.codec import decode, encode
 
@@ -27,7 +28,7 @@ class LocalDeployment(Deployment):
         """`checkpoint` is called while waiting, and raises to give up."""
         self._checkpoint = checkpoint
         self._server = ForkServer.lease(preload)
-        self._channel = self._server.supervisor()
+        self._channel, self._sent = self._server.supervisor()
         self._supervisor = 0
         self._loaded = False
         self._pids: dict[int, int] = {}
@@ -35,17 +36,29 @@ class LocalDeployment(Deployment):
     def load(self, job: bytes, hosts: int, files: int, **more: Any) -> None:
         surroundings = os.getcwd(), list(sys.path), host_environment()
         setup = SupervisorSetup(job, hosts, files, *surroundings, **more)
-        self._supervisor = self._call(None)
-        if problem := self._call(pickle.dumps(setup)):
+        problem = self._try(setup)
+        if problem == STARTS_THREADS:
+            problem = self._try(replace(setup, load_in_hosts=True))
+        if problem:
             raise InputError(f"the program cannot be loaded in a worker process: {problem}")
         self._loaded = True
+
+    def _try(self, setup: SupervisorSetup) -> str | None:
+        if self._supervisor:  # it has run the imports of an earlier try
+            _kill(os.kill, self._supervisor)
+            self._channel.close()
+            self._supervisor, (self._channel, self._sent) = 0, self._server.supervisor()
+        self._supervisor = self._call(None)
+        self._sent.close()
+        problem: str | None = self._call(pickle.dumps(setup))
+        return problem
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
         controls: list[socket.socket] = []
         try:
             for start in range(0, len(hosts), MOST_DESCRIPTORS):
                 batch = hosts[start : start + MOST_DESCRIPTORS]
-                ours, theirs = zip(*(socket.socketpair() for _ in batch), strict=True)
+                ours, theirs = zip(*(socket_pair() for _ in batch), strict=True)
                 controls += ours
                 self.adopt(batch, theirs)
         except BaseException:
@@ -97,6 +110,7 @@ class LocalDeployment(Deployment):
                 _kill(os.kill, self._supervisor)
         finally:
             sock.close()
+            self._sent.close()
             self._server.release()
 
     def _kill_hosts(self) -> None:
@@ -116,6 +130,8 @@ class LocalDeployment(Deployment):
                     if selector.select(0.1):
                         return decode(self._channel.receive())
                     self._checkpoint()
+                    if not self._supervisor and not self._server.is_running:
+                        raise EOFError
             raise Error(f"the process that starts the workers gave no answer in {_PATIENCE_S} s")
         except EOFError:
             self._kill_hosts()

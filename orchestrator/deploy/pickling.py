@@ -1,87 +1,227 @@
-"""Pickles programs and their inputs for the hosts."""
+"""Pickles programs and their inputs, so that hosts run the code and values that the caller has.
 
-import functools
+A host imports the user's modules if it can, for what importing them does. Then every variable that
+the program reaches gets the caller's value, functions included.
+"""
+
 import io
 import marshal
 import operator
 import pickle
 import sys
 import threading
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import reduce
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from vicinal.errors import InputError
+from vicinal.nodes.state import shipment
+from vicinal.nodes.state.copies import (
+    CACHED,
+    Singletons,
+    Template,
+    from_library,
+    is_library,
+    reduce_callable,
+)
+from vicinal.nodes.state.reach import ABSENT, Reach, closure_of, read
+from vicinal.nodes.state.shipment import Assignment
 
 _registry = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
-_CACHED = type(functools.cache(len))
-_INSTALLED = {"site-packages", "dist-packages"}
-_IMPORT_MACHINERY = {"__builtins__", "__loader__", "__spec__"}
+_LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
+_MODULE_NAMES = ("__name__", "__file__", "__package__", "__path__", "__doc__")
+_FUNCTION_NAMES = (
+    *("__name__", "__qualname__", "__module__", "__doc__", "__defaults__", "__kwdefaults__"),
+    "__dict__",
+)
+
+
+class _Call(NamedTuple):
+    """Unpickles as the result of the call."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
 
 
 class _Pickler(cloudpickle.Pickler):
-    """Sends code by value if a host could not, or should not, import its module."""
-
-    def __init__(self, file: io.BytesIO, remote: bool) -> None:
+    def __init__(self, file: io.BytesIO, reach: Reach, by_value: bool) -> None:
         super().__init__(file, protocol=5)  # this one keeps arrays read-only
         self.registered: list[ModuleType] = []
-        self._remote = remote
+        self._reach, self._all_by_value = reach, by_value
         self._by_value = dict.fromkeys(cloudpickle.list_registry_pickle_by_value(), True)
+        self._singletons = Singletons()
+        self._new_modules: dict[int, _Call] = {}  # by the id of the caller's namespace
+        self._imported: dict[int, _Call] = {}  # what a host takes from its own import, by id
+
+    def dump_with_variables(self, value: Any) -> None:
+        reach, assignments = self._reach, []
+        namespaces = [function.__globals__ for function in reach.functions.values()]
+        modules = {
+            id(n): self._module(n) for n in [*namespaces, *map(vars, reach.modules.values())]
+        }
+        for owner, name, label, current, template in reach.variables.values():
+            if current is ABSENT:
+                continue
+            if id(owner) in self._new_modules:
+                assignments.append((modules[id(owner)], name, current))
+            elif id(owner) in modules:
+                assignments += self._assignments(modules[id(owner)], name, label, current, template)
+            elif isinstance(owner, type) and self._is_importable(owner):
+                assignments += self._assignments(owner, name, label, current, template)
+        new = list(self._new_modules.values())
+        filled = _Call(shipment.assign, (None, [a for a in assignments if a[0] in new]))
+        later = [assignment for assignment in assignments if assignment[0] not in new]
+        checks = [
+            _Call(shipment.require_unedited, (kind, list(vars(kind)), _members(kind)))
+            for kind in filter(self._is_importable, reach.classes.values())
+        ]
+        extras = filled, checks, list(self._imported.values()), list(self._submodules())
+        self.dump(_Call(shipment.receive, (value, later, new, *extras)))
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):  # cloudpickle drops the file name, which tracebacks need
+        kind = type(value)
+        if kind is _Call:
+            return tuple(value)
+        if id(value) in self._imported:
+            return tuple(self._imported[id(value)])
+        if kind in _LOCKS and self._all_by_value:  # as an import would make them
+            return _LOCKS[kind], ()
+        if kind is CodeType:  # cloudpickle drops the file name, which tracebacks need
             return marshal.loads, (marshal.dumps(value),)
+        if kind is CellType:  # cloudpickle would give each function a cell of its own
+            content = read(value, "cell_contents")
+            state = [] if content is ABSENT else [(None, "cell_contents", content)]
+            return shipment.new_cell, (), state, None, None, shipment.assign
+        if id(value) in self._reach.functions:
+            return self._reduce_function(value)
+        if kind is ModuleType and id(vars(value)) in self._new_modules:
+            return operator.getitem, ((self._new_modules[id(vars(value))],), 0)
         if isinstance(value, FunctionType | type):
             self._goes_by_value(value.__module__)
-        elif type(value) is _CACHED and self._goes_by_value(value.__module__):
-            decorator = functools.lru_cache(**value.cache_parameters())
-            return operator.call, (decorator, value.__wrapped__)
-        elif type(value) is ModuleType and self._goes_by_value(value.__name__):
-            # Filled after it is made, unlike cloudpickle's, so modules may import each other.
-            content = {k: v for k, v in vars(value).items() if k not in _IMPORT_MACHINERY}
-            return ModuleType, (value.__name__,), content
+        elif kind is not CACHED or id(value.__wrapped__) in self._reach.functions:
+            if found := self._singletons.find(value):
+                return getattr, found
+            if (reduced := reduce_callable(value, self._singletons)) is not NotImplemented:
+                return reduced
         return super().reducer_override(value)
+
+    def _reduce_function(self, function: FunctionType) -> Any:
+        module = self._module(function.__globals__)
+        state: list[Assignment] = [(None, n, getattr(function, n)) for n in _FUNCTION_NAMES]
+        with suppress(NameError):  # from Python 3.14 they are worked out only now
+            state.append((None, "__annotations__", function.__annotations__))
+        if isinstance(module, _Call):  # now, since unpickling an object may call the function
+            variables = self._reach.globals_of(function)
+            state += [(module, v.name, v.value) for v in variables if v.value is not ABSENT]
+        arguments = function.__code__, module, function.__closure__ or ()
+        return shipment.new_function, arguments, state, None, None, shipment.assign
+
+    def _assignments(
+        self, owner: Any, name: str, label: str, value: Any, template: Template
+    ) -> Iterator[Assignment]:
+        """For a variable of an imported module. What cannot be sent stays as it was imported."""
+        inner = getattr(value, "__dict__", {}).get("__wrapped__")
+        decorated = inner and type(value) is not CACHED and id(value) not in self._reach.functions
+        generated = name[0] == "_" and isinstance(owner, type) and not self._has_own_code(template)
+        if generated and callable(getattr(value, "__func__", value)):  # as by `namedtuple`
+            return
+        if not decorated and self._can_send(template, set()):
+            yield owner, name, value
+            return
+        there = _Call(
+            shipment.as_imported, (_Call(read, (owner, name)), shipment.kind_of(value), label)
+        )
+        if self._imported.setdefault(id(value), there) is not there:
+            return
+        parts = value if type(value) is dict else {}
+        if isinstance(function := inner or value, FunctionType):
+            target = _Call(read, (there, "__wrapped__")) if inner else there
+            yield target, "__code__", function.__code__
+        elif not from_library(type(value)):
+            parts = getattr(value, "__dict__", {})
+        for key, part in parts.items():
+            yield from self._assignments(there, key, f"{label}.{key}", part, Template(part))
+
+    def _has_own_code(self, template: Template) -> bool:
+        return not self._reach.functions.keys().isdisjoint(template.code)
+
+    def _can_send(self, template: Template, seen: set[int]) -> bool:
+        if template.has_resources or template.uncopyable:
+            return False
+        for key in (template.code.keys() & self._reach.functions) - seen:
+            seen.add(key)
+            function, variables = self._reach.functions[key], self._reach.variables
+            own = [(key, name) for name in ("__defaults__", "__kwdefaults__", *vars(function))]
+            own += [(id(cell), "cell_contents") for _, cell in closure_of(function)]
+            if not all(self._can_send(variables[k].template, seen) for k in own if k in variables):
+                return False
+        return True
+
+    def _module(self, namespace: dict[str, Any]) -> ModuleType | _Call:
+        """The module that a host imports, or else a new one in its place."""
+        name = namespace.get("__name__", "")
+        module = sys.modules.get(name)
+        if module and vars(module) is namespace and not self._goes_by_value(name):
+            return module
+        names = {key: namespace[key] for key in _MODULE_NAMES if key in namespace}
+        if "__path__" in names:
+            names["__path__"] = list(names["__path__"])
+        new = _Call(shipment.new_module, ({"__name__": "<unnamed>"} | names,))
+        return self._new_modules.setdefault(id(namespace), new)
+
+    def _is_importable(self, kind: type) -> bool:
+        path, module = kind.__qualname__.split("."), sys.modules.get(kind.__module__)
+        found = reduce(lambda owner, name: getattr(owner, name, None), path, module)
+        return found is kind and not self._goes_by_value(kind.__module__)
+
+    def _submodules(self) -> Iterator[ModuleType]:
+        """Those such as `scipy.stats`, which importing their package does not bring."""
+        pending = list(self._reach.libraries.values())
+        for package in pending:
+            for word in self._reach.words.intersection(vars(package)):
+                if module := sys.modules.get(f"{package.__name__}.{word}"):
+                    pending += [module] * (module not in pending)
+                    yield module
 
     def _goes_by_value(self, name: str) -> bool:
         if name not in self._by_value:
             module = sys.modules.get(name)
-            self._by_value[name] = False
-            if module and module.__name__ == name and _hosts_lack(module, self._remote):
+            self._by_value[name] = name == "__main__"
+            if module and module.__name__ == name and _hosts_lack(module, self._all_by_value):
                 self._by_value[name] = True
                 cloudpickle.register_pickle_by_value(module)
                 self.registered.append(module)
         return self._by_value[name]
 
 
+def _members(kind: type) -> list[Any]:
+    return list(kind) if issubclass(kind, Enum) else []
+
+
 def _hosts_lack(module: ModuleType, remote: bool) -> bool:
     top = module.__name__.partition(".")[0]
-    if top in ("vicinal", "numpy") or top in sys.stdlib_module_names:
+    if is_library(top, None):
         return False
     if "@py_builtins" in vars(module):  # a test module: importing it costs more than a short run
         return True
-    if remote and _is_users_own(module):
-        return True
+    folders = (f"{folder}/__init__.py" for folder in getattr(module, "__path__", ()))
+    if remote and (file := getattr(module, "__file__", None) or next(folders, None)):
+        return not is_library(top, file)
     return not any(finder.find_spec(top, None) for finder in sys.meta_path)
 
 
-def _is_users_own(module: ModuleType) -> bool:
-    """Whether it is Python source, or a folder of it, that is not installed."""
-    file = getattr(module, "__file__", None)
-    if file and not file.endswith(".py"):
-        return False
-    places = [file] if file else getattr(module, "__path__", ())
-    return any(_INSTALLED.isdisjoint(Path(place).parts) for place in places)
-
-
-def ship(value: Any, what: str, remote: bool = False) -> bytes:
-    """`remote` says that the hosts are on machines that do not have the user's files."""
+def ship(value: Any, what: str, remote: bool = False, reach: Reach | None = None) -> bytes:
+    """`remote` says that hosts cannot import the user's files. `reach` is the value's, if known."""
     file = io.BytesIO()
     with _registry:
-        pickler = _Pickler(file, remote)
+        pickler = _Pickler(file, reach or Reach(value), remote)
         try:
-            pickler.dump(value)
+            pickler.dump_with_variables(value)
         except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"{what} cannot be sent to another process ({error}); create such objects "

@@ -34,12 +34,20 @@ def host_environment() -> dict[str, str]:
     return {**_DEFAULTS, **os.environ, "PYTHONHASHSEED": "0"}
 
 
+def socket_pair() -> tuple[socket.socket, socket.socket]:
+    """Blocking, whatever default timeout the caller has set."""
+    ours, theirs = socket.socketpair()
+    ours.setblocking(True)
+    theirs.setblocking(True)
+    return ours, theirs
+
+
 class ForkServer:
     def __init__(self, preload: tuple[str, ...]) -> None:
         self._preload = preload
         self._users = 0
         self._timer: threading.Timer | None = None
-        ours, theirs = socket.socketpair()
+        ours, theirs = socket_pair()
         self.requests = DescriptorChannel(ours)
         with theirs:
             # In a session of its own, so that Ctrl-C reaches only the launcher.
@@ -58,18 +66,23 @@ class ForkServer:
         key = tuple(preload)
         with _lock:
             server = _servers.get(key)
-            if server is None or server._process.poll() is not None:
+            if server is None or not server.is_running:
                 server = _servers[key] = cls(key)
             server._users += 1
             if server._timer:
                 server._timer.cancel()
             return server
 
-    def supervisor(self) -> DescriptorChannel:
-        ours, theirs = socket.socketpair()
-        with theirs, _lock, suppress(EOFError):  # the caller then finds `ours` closed
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def supervisor(self) -> tuple[DescriptorChannel, socket.socket]:
+        """Our end, and the one sent: macOS drops that if it is closed before it arrives."""
+        ours, theirs = socket_pair()
+        with _lock, suppress(EOFError):  # the caller then finds that the server has died
             self.requests.send_with(b"", [theirs.fileno(), 2])
-        return DescriptorChannel(ours)
+        return DescriptorChannel(ours), theirs
 
     def release(self) -> None:
         with _lock:

@@ -1,6 +1,5 @@
 """The host of `workers=0`: a thread of the caller's process, where a debugger can stop it."""
 
-import ctypes
 import os
 import socket
 import threading
@@ -8,9 +7,13 @@ import threading
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import NOBODY, Probe, StatusPages
-from vicinal.nodes.host.tasks import RunOver, Tasks
+from vicinal.nodes.host.tasks import Tasks
+from vicinal.nodes.host.vertex_task import RunOver
 from vicinal.nodes.protocol import Job
+from vicinal.nodes.state.children import interrupt
+from vicinal.nodes.state.hosting import in_callers_process
 from vicinal.orchestrator.deploy.base import Deployment, Exit
+from vicinal.orchestrator.deploy.server_pool import socket_pair
 from vicinal.transport.channel import Channel
 
 _GRACE_S = 1.0
@@ -23,7 +26,7 @@ class ThreadDeployment(Deployment):
         self._thread: threading.Thread | None = None
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
-        ours, theirs = socket.socketpair()
+        ours, theirs = socket_pair()
         self._thread = threading.Thread(
             target=self._run, args=[theirs], name="vicinal", daemon=True
         )
@@ -51,10 +54,9 @@ class ThreadDeployment(Deployment):
         self._tasks.cancel()
         thread.join(_GRACE_S)
         if thread.is_alive() and self._page.cells[0] != NOBODY:
-            interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
-            interrupt(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(RunOver))
+            interrupt(thread, RunOver)
             thread.join(_GRACE_S)
 
     def _run(self, sock: socket.socket) -> None:
-        with sock:
+        with sock, in_callers_process():
             serve(self._tasks, Control(Channel(sock)))

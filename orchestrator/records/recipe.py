@@ -18,7 +18,10 @@ from vicinal.transport.codec import encoder
 Recipe = dict[str, Any]
 
 PLACEMENT = ("mode", "workers", "links")
-_PLAIN_OPTIONS = ("seed", "rounds", "on_failure", "max_message_bytes", "trace", *PLACEMENT)
+_PLAIN_OPTIONS = (
+    *("seed", "rounds", "on_failure", "max_message_bytes", "trace", "allow_shared"),
+    *PLACEMENT,
+)
 _LARGEST_SHOWN = 16_384  # bytes of one result or parameter
 
 

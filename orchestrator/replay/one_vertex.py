@@ -15,6 +15,7 @@ from vicinal.nodes.host.host import Host
 from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.host.tasks import Tasks
 from vicinal.nodes.protocol import Command, Halt, Late, Release, Report, Restart, Setup, Start, Stop
+from vicinal.nodes.state.hosting import in_callers_process
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.replay.differences import Difference, RecordedRun, listed, raised_in
@@ -58,11 +59,12 @@ class OneVertex:
 
     def run(self) -> None:
         try:
-            if trio.lowlevel.in_trio_run():  # a thread cannot hold two
-                with ThreadPoolExecutor(1) as pool:
-                    pool.submit(self._tasks.run, self._host).result()
-            else:
-                self._tasks.run(self._host)
+            with in_callers_process():
+                if trio.lowlevel.in_trio_run():  # a thread cannot hold two
+                    with ThreadPoolExecutor(1) as pool:
+                        pool.submit(self._tasks.run, self._host).result()
+                else:
+                    self._tasks.run(self._host)
         except* KeyboardInterrupt:
             self._fatal = KeyboardInterrupt()
         if self._fatal:

@@ -7,6 +7,7 @@ from vicinal.nodes.protocol import Report, unpack_report
 from vicinal.transport.frames import EMPTY, FrameBuffer
 
 _GRACE_S = 1.0
+_LONGEST_WAIT_S = 0.5  # the launcher looks at the clock more often than that
 
 
 class Barrier:
@@ -16,6 +17,7 @@ class Barrier:
         self.awaited: dict[int, None] = {}  # in the order in which they were asked
         self.deadline = math.inf
         self.quiet = False  # whether all that has come since `begin` is empty answers
+        self._seen = 0.0  # the last time
         self._unread: dict[int, FrameBuffer] = {}
         self._stalled: list[tuple[float, int]] = []  # when each goes on, the earliest last
 
@@ -30,7 +32,7 @@ class Barrier:
 
     def begin(self, now: float, timeout: float, stalls: Mapping[int, float]) -> None:
         """`stalls` has the seconds for which each of some hosts is stopped."""
-        self.awaited, self.deadline, self.quiet = {}, now + timeout, True
+        self.awaited, self.deadline, self.quiet, self._seen = {}, now + timeout, True, now
         self._stalled = sorted(((now + s, host) for host, s in stalls.items()), reverse=True)
 
     def feed(self, host: int, data: bytes) -> list[Report]:
@@ -48,6 +50,12 @@ class Barrier:
         if not buffer.data:
             del self._unread[host]
         return reports
+
+    def is_overdue(self, now: float) -> bool:
+        """Time in which the launcher did not run, as in a suspended machine, does not count."""
+        self.deadline += max(now - self._seen - _LONGEST_WAIT_S, 0)
+        self._seen = now
+        return now >= self.deadline
 
     def forget(self, host: int) -> None:
         self.awaited.pop(host, None)

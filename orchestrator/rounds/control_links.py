@@ -118,6 +118,7 @@ class ControlLinks:
         """Handle what comes next. False once the deadline has passed."""
         self._checkpoint()
         barrier, now = self.barrier, time.monotonic()
+        overdue = barrier.is_overdue(now)
         if barrier.quiet and len(barrier.awaited) > _MANY_HOSTS and not self._unsent:
             # Waking for each report would cost as much as a host's round, so wait for the last.
             last = select.poll()
@@ -126,7 +127,7 @@ class ControlLinks:
         self.listen(min(barrier.next_event - now, _TICK_S))
         if resumed := barrier.take_resumed(time.monotonic()):
             self._deployment.signal(resumed, signal.SIGCONT)
-        return now < barrier.deadline
+        return not overdue
 
     def _flush(self, host: int) -> None:
         sock, unsent = self.sockets[host], self._unsent[host]

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from vicinal.nodes import protocol
-from vicinal.nodes.process import coverage
+from vicinal.nodes.process import coverage, logs
 from vicinal.nodes.protocol import Raised, Report
+from vicinal.nodes.state.reach import Reach
 from vicinal.orchestrator.deploy.base import Deployment
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.pickling import ship
@@ -44,7 +45,6 @@ class Fleet:
         self._placement = placement = dealer.placement
         self._may_continue = dealer.settings.checkpoint  # after a vertex has failed
         self._links = ControlLinks(deployment, self.on_report, self.on_death, checkpoint)
-        self.close = self._links.close
         self._diagnosis = Diagnosis(placement, deployment)
         self._timeout = math.inf if placement.in_process else dealer.spec.options.round_timeout
         tls_handshakes = placement.connections if placement.remote else 0
@@ -128,9 +128,15 @@ class Fleet:
         while self.alive.keys() - self._late and time.monotonic() < deadline:
             self._links.listen(deadline - time.monotonic())
 
+    def close(self) -> None:
+        self._links.close()
+        del self._links  # it refers back, and would keep the results until a full collection
+
     def on_report(self, host: int, report: Report) -> None:
         if "address" in report:
             self._addresses[host] = report["address"]
+        if "logged" in report:
+            logs.handle(report["logged"])
         if "measured" in report:
             coverage.absorb(report["measured"])
         self._broken += [(host, peer) for peer in report.get("broken", ())]
@@ -199,4 +205,4 @@ class Fleet:
 
     def _setup(self, host: int) -> bytes:
         setup = self._dealer.setup(host, self._roster.round, self._collector.spent)
-        return ship(setup, "an attribute of the graph", self._placement.remote)
+        return ship(setup, "an attribute of the graph", self._placement.remote, Reach(None))

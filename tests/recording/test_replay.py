@@ -107,7 +107,8 @@ def test_one_vertex_runs_in_the_callers_thread():
         return await quirky(node)
 
     threads = []
-    assert vicinal.replay(vicinal.run("ring:4", quirky, trace=True), spy, node=1).identical
+    run = vicinal.run("ring:4", quirky, trace=True)
+    assert vicinal.replay(run, spy, node=1, allow_shared="threads").identical
     assert threads == [(1, threading.get_ident())]
 
 

@@ -54,3 +54,10 @@ def test_a_failure_shortens_the_deadline_and_never_extends_it():
     barrier.give_up_soon(110)
     barrier.give_up_soon(110.5)
     assert barrier.deadline == 111
+
+
+def test_only_time_that_the_launcher_saw_pass_counts():
+    barrier = asking([0])
+    assert not barrier.is_overdue(5000)
+    overdue = [barrier.is_overdue(5000 + tenths / 10) for tenths in range(700)]
+    assert overdue.index(True) == 595

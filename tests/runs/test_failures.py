@@ -223,7 +223,7 @@ def test_an_interrupt_ends_every_spinning_vertex_in_this_process():
         if spinning.is_set():
             raise KeyboardInterrupt
 
-    net = vicinal.Network("ring:4", program, workers=0)
+    net = vicinal.Network("ring:4", program, workers=0, allow_shared="spinning")
     net.checkpoint = interrupt
     with pytest.raises(KeyboardInterrupt):
         net.__enter__()

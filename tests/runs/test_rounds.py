@@ -229,9 +229,11 @@ def test_a_program_may_use_trio_between_rounds(placement):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(tick)
             await node.exchange()
+        with trio.fail_after(100):
+            await node.exchange()
         with trio.move_on_after(0.01) as scope:
-            while True:
-                await node.exchange()
+            await trio.sleep_forever()
+        await node.exchange()
         return ticks, scope.cancelled_caught
 
     assert vicinal.run("path:2", busy, **placement).results == {0: ([0], True), 1: ([1], True)}

@@ -40,12 +40,21 @@ class AgentHosts:
         self._closing = False
 
     async def load(
-        self, job: bytes, preload: list[str], identity: list[str], needs: dict[str, int]
+        self,
+        job: bytes,
+        preload: list[str],
+        identity: list[str],
+        needs: dict[str, int],
+        levels: Any,
     ) -> None:
         require_memory("its share of the run", needs["memory"])
         allow_open_files(needs["agent_files"])
         processes = self._processes = LocalDeployment(preload, self._give_up_if_closing)
-        network = {"interface": self._interface, "make_tls": Identity(*identity).among_holders}
+        network = {
+            "log_levels": levels,
+            "interface": self._interface,
+            "make_tls": Identity(*identity).among_holders,
+        }
         await self._call(
             lambda _: processes.load(job, needs["hosts"], needs["host_files"], **network)
         )

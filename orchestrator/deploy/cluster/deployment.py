@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 from vicinal.errors import Error, InputError
 from vicinal.nodes.host.status_page import NOBODY, Probe
+from vicinal.nodes.process import logs
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.cluster.layout import Layout, lay_out
 from vicinal.orchestrator.deploy.cluster.machine import Lost, Machine
 from vicinal.orchestrator.deploy.cluster.monitor import Monitor
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
-from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.spec import RunSpec
 from vicinal.transport.handshake import Identity
@@ -53,6 +53,7 @@ class Cluster:
     def load(self, job: bytes) -> None:
         """Connect to the agents and them to each other, and load the program everywhere."""
         layout, machines = self._layout, list(self._machines.values())
+        levels = logs.levels()
 
         def prepare(machine: Machine) -> None:
             peers = {
@@ -62,7 +63,7 @@ class Cluster:
             }
             machine.call("watch", self._identity, peers, seconds=_ANSWER_S)
             needs = layout.needs[machine.name]
-            machine.call("load", job, self._preload, self._identity, needs, seconds=_LOAD_S)
+            machine.call("load", job, self._preload, self._identity, needs, levels, seconds=_LOAD_S)
 
         self._on_each(machines, Machine.connect)
         self._watch = Monitor(machines, layout.pairs, layout.sizes)
@@ -154,7 +155,7 @@ def _dead_end() -> socket.socket:
 
 
 def deploy_on_cluster(
-    spec: RunSpec, checkpoint: Callable[[], None], cleanup: ExitStack
+    spec: RunSpec, job: bytes, checkpoint: Callable[[], None], cleanup: ExitStack
 ) -> tuple[Placement, Deployment]:
     try:
         from vicinal.orchestrator.deploy.cluster.dask_worker import new_identity
@@ -163,12 +164,11 @@ def deploy_on_cluster(
         raise InputError(
             f"a cluster needs Vicinal's extra: pip install '.[cluster]' in its folder ({error})"
         ) from None
-    shipped = ship(spec.job, "the program, or something that it refers to,", remote=True)
     scheduler = Scheduler(spec.options.cluster, cleanup)
     layout = lay_out(spec.topology, spec.options, scheduler.workers())
     identity = new_identity()
     contacts = scheduler.start_agents(list(layout.hosts), identity.authority)
     cluster = Cluster(layout, contacts, identity, spec.options.preload, checkpoint)
     cleanup.callback(cluster.close)
-    cluster.load(shipped)
+    cluster.load(job)
     return layout.placement, cluster

@@ -1,0 +1,99 @@
+"""`VertexTask`: one life of one vertex, as the trio task behind its `Node`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import trio
+from trio.lowlevel import Abort, Task, current_task
+
+from vicinal.nodes.host.status_page import NOBODY
+from vicinal.nodes.host.tracebacks import FORGOT_AWAIT, NotRepeatable
+from vicinal.nodes.host.trio_internals import park, parking_request
+from vicinal.nodes.inbox import Inbox
+from vicinal.nodes.node import Node
+from vicinal.nodes.state.randomness import Drawer
+
+_MOST_REFUSALS = 100  # a `finally` block may try a few more exchanges
+
+
+class RunOver(BaseException):
+    """Unwinds the programs that wanted another round."""
+
+
+class VertexTask(Drawer):
+    __slots__ = (
+        *("_refusals", "_request", "_tasks", "cancelled", "live", "node", "parked"),
+        *("position", "releases", "root", "slots", "values"),
+    )
+
+    node: Node
+
+    def __init__(self, tasks: Any, position: int, slots: slice) -> None:
+        super().__init__()
+        self.position, self.slots = position, slots
+        self.live = True
+        self.root: Task | None = None
+        self.parked: Task | None = None  # the root or one of its children, while in `exchange`
+        self.cancelled = False  # whether it parked inside a cancelled scope
+        self.releases: tuple[Callable[[], object], ...] = ()  # for a crash
+        self.values: list[Any] | None = None  # its own, of the program's variables
+        self._tasks = tasks
+        self._refusals = 0
+        self._request = parking_request(self._defer_cancellation)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self._key or (self._tasks.seed, self.node.id, self.node.restarts)
+
+    async def check_may_exchange(self) -> None:
+        if self.cancelled:
+            self.cancelled = False
+            await trio.lowlevel.checkpoint_if_cancelled()
+        if self.parked and self._tasks.mail is None:
+            self._refusals += 1
+            if self._refusals > _MOST_REFUSALS:  # it catches everything, and would never end
+                self._tasks.abandon(self)
+                await park(self._request)
+            raise RunOver
+        if self.parked:
+            raise RuntimeError(
+                "two tasks of one vertex are in exchange() at once; a round is one call"
+            )
+
+    async def next_inbox(self) -> Inbox:
+        tasks, status = self._tasks, self._tasks.status
+        self.parked = current_task()
+        status[0] = NOBODY
+        tasks.running -= 1
+        if tasks.running or not tasks.cross_barrier(self):
+            await park(self._request)
+        if status[0] != NOBODY:
+            tasks.follow_every_step()
+        status[0] = self.position
+        if self.values:
+            tasks.isolation.enter(self.values)
+        if tasks.mail is None:
+            raise RunOver
+        self.parked = None
+        inbox: Inbox = tasks.mail.inbox(self.position, self.node.neighbors, self.slots)
+        return inbox
+
+    def adopt(self, child: Any) -> None:
+        self._tasks.adopt(child)
+
+    def forgot_await(self, file: str, line: int) -> None:
+        if self.live:
+            self._tasks.refuse(self, NotRepeatable(FORGOT_AWAIT, f'  File "{file}", line {line}'))
+
+    def end(self) -> None:
+        """Drop what refers back to it, so that its memory needs no collector."""
+        self.live, self._key = False, self.key  # for threads that outlive it
+        self.values = self._request = self.root = None
+        self.releases = ()
+        del self.node
+
+    def _defer_cancellation(self, raise_cancel: object) -> Abort:
+        """A round that has begun cannot be taken back, so the next exchange raises instead."""
+        self.cancelled = True
+        self._tasks.expect_deadlines = True
+        return Abort.FAILED

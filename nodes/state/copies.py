@@ -1,0 +1,232 @@
+"""Quick copies of a user's value, in which code and whatever cannot change stay shared."""
+
+import copyreg
+import ctypes
+import dataclasses
+import functools
+import io
+import logging
+import mmap
+import operator
+import pickle
+import socket
+import struct
+import sys
+import threading
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Executor
+from enum import Enum
+from itertools import accumulate
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+    NoneType,
+)
+from typing import Any
+
+import numpy as np
+
+ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
+CACHED = type(functools.cache(len))
+
+_CODE = (FunctionType, type, ModuleType)
+_DESCRIPTORS = (staticmethod, classmethod, property, functools.cached_property)
+_METHODS = (MethodType, BuiltinFunctionType, MethodWrapperType)
+_UNCHANGING = (np.ufunc, struct.Struct, logging.Logger, type(...), type(NotImplemented))
+# These stand for something outside Python, which forked processes would share as well.
+_RESOURCES = (
+    *(io.IOBase, socket.socket, mmap.mmap, np.memmap, ctypes.CDLL, logging.Handler),
+    *(type(threading.Lock()), type(threading.RLock()), threading.Thread, Executor),
+)
+_INSTALLED = ("/site-packages/", "/dist-packages/")
+_LONG_TEXT = 64
+
+
+def is_library(name: str, file: str | None) -> bool:
+    """Whether the module of this name and file is ours, Python's or installed: not the user's."""
+    top = name.partition(".")[0]
+    if top in ("vicinal", "numpy") or top in sys.stdlib_module_names:
+        return True
+    return bool(file and (not file.endswith(".py") or any(part in file for part in _INSTALLED)))
+
+
+def from_library(kind: type) -> bool:
+    name = str(kind.__module__)
+    return is_library(name, getattr(sys.modules.get(name), "__file__", None))
+
+
+class Singletons:
+    """Finds the objects that libraries keep in their own modules, such as `os.environ`."""
+
+    def __init__(self) -> None:
+        self._by_type: dict[type, dict[int, tuple[ModuleType, str]]] = {}
+
+    def find(self, value: Any) -> tuple[ModuleType, str] | None:
+        kind = type(value)
+        if kind not in self._by_type:
+            names = accumulate(str(kind.__module__).split("."), "{}.{}".format)
+            modules = filter(None, map(sys.modules.get, names)) if from_library(kind) else ()
+            self._by_type[kind] = {
+                id(item): (module, name)
+                for module in modules
+                for name, item in list(vars(module).items())
+                if type(item) is kind and module.__name__ != "builtins"
+            }
+        return self._by_type[kind].get(id(value))
+
+
+def reduce_callable(value: Any, singletons: Singletons) -> Any:
+    """How to rebuild a cached function, which starts empty, or a method."""
+    if type(value) is CACHED:
+        return _cached, (value.__wrapped__, value.cache_parameters())
+    if type(value) is not MethodType:
+        return NotImplemented
+    if singletons.find(value.__self__):  # by name, so that `random.seed` is the vertex's
+        return getattr, (value.__self__, value.__name__)
+    return MethodType, (value.__func__, value.__self__)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+class Template(pickle.Pickler):
+    """A value, pickled once so that each copy is made at the speed of C.
+
+    Pickling also shows what the value holds. Objects whose id is in `keep` are never copied.
+    """
+
+    def __init__(self, value: Any, keep: Collection[int] = ()) -> None:
+        file = io.BytesIO()
+        super().__init__(file, protocol=5)
+        self.code: dict[int, Any] = {}  # functions, classes and modules
+        self.mutable: dict[int, Any] = {}  # what each copy has anew
+        self.size = 0  # about the bytes of a copy
+        self.has_resources = False
+        self.uncopyable: str | None = None  # the type of something in it, which copies share
+        self._keep, self._singletons = keep, Singletons()
+        self._numbers: dict[int, int] = {}
+        self._referred: list[tuple[Any, Callable[[Any], Any] | None]] = []  # with how to copy it
+        try:
+            self.dump(value)
+        except (pickle.PicklingError, RecursionError):
+            self.uncopyable, self.mutable = type(value).__name__, {}
+        self.clear_memo()
+        self._value, self._data = value, file.getvalue()
+
+    def copy(self) -> Any:
+        if not self.mutable:
+            return self._value
+        return _Copier(self._data, self._referred).load()
+
+    def persistent_id(self, value: Any) -> int | None:
+        kind = type(value)
+        if kind in ATOMS and (kind not in (str, bytes) or len(value) < _LONG_TEXT):
+            self.size += 8
+            return None
+        if (number := self._numbers.get(id(value))) is not None or id(value) in self.mutable:
+            return number
+        if id(value) in self._keep or self._is_constant(value):
+            return self._refer(value, None)
+        if kind is tuple or kind is frozenset:
+            return None
+        self.mutable[id(value)] = value
+        if kind is np.ndarray and not value.dtype.hasobject:
+            self.size += value.nbytes
+            return self._refer(value, np.copy)
+        self.size += sys.getsizeof(value) if kind.__module__ == "builtins" else 100
+        if kind in (dict, list, set) and self._all_constant(value):
+            return self._refer(value, kind.copy)
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is MappingProxyType:
+            return MappingProxyType, (dict(value),)
+        if (reduced := reduce_callable(value, self._singletons)) is not NotImplemented:
+            return reduced
+        if type(value) in copyreg.dispatch_table:
+            return NotImplemented
+        try:
+            return value.__reduce_ex__(4)
+        except Exception:
+            self.uncopyable = self.uncopyable or type(value).__name__
+            self.mutable.pop(id(value), None)
+            self._refer(value, None)
+            return operator.getitem, ((value,), 0)
+
+    def _refer(self, value: Any, copy: Callable[[Any], Any] | None) -> int:
+        self._numbers[id(value)] = len(self._referred)
+        self._referred.append((value, copy))
+        return len(self._referred) - 1
+
+    def _all_constant(self, items: Any) -> bool:
+        groups = (items, items.values()) if isinstance(items, dict | MappingProxyType) else [items]
+        return all(ATOMS.issuperset(map(type, g)) or all(map(self._is_constant, g)) for g in groups)
+
+    def _is_constant(self, value: Any) -> bool:
+        kind = type(value)
+        if kind in ATOMS or kind is object or issubclass(kind, _UNCHANGING):
+            return True
+        if kind in (dict, list, set, CACHED) or issubclass(kind, io.StringIO | io.BytesIO):
+            return False
+        if issubclass(kind, _CODE):
+            self.code[id(value)] = value
+            return True
+        if issubclass(kind, _RESOURCES):
+            self.has_resources = True
+            return True
+        if issubclass(kind, np.ndarray):
+            return not value.flags.writeable
+        if issubclass(kind, _METHODS):
+            return isinstance(value.__self__, (*_CODE, NoneType)) and self._all_constant(
+                [*_functions_in(value), value.__self__]
+            )
+        if issubclass(kind, _DESCRIPTORS):
+            return self._all_constant(list(_functions_in(value)))
+        self.code[id(kind)] = kind
+        if issubclass(kind, tuple | frozenset | MappingProxyType):
+            return not getattr(value, "__dict__", None) and self._all_constant(value)
+        if dataclasses.is_dataclass(kind) and vars(kind).get("__hash__") and _is_frozen(value):
+            return self._all_constant([getattr(value, f.name) for f in dataclasses.fields(kind)])
+        if not from_library(kind):
+            return issubclass(kind, Enum)
+        if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):  # such as numba's
+            return self._is_constant(value.__wrapped__)
+        if kind.__module__ == "ctypes" and callable(value):
+            self.has_resources = True
+            return True
+        by_value = kind.__hash__ not in (None, object.__hash__)
+        return by_value or kind.__module__ == "typing" or bool(self._singletons.find(value))
+
+
+class _Copier(pickle.Unpickler):
+    def __init__(self, data: bytes, referred: list[tuple[Any, Any]]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._referred = referred
+        self._copies: dict[int, Any] = {}
+
+    def persistent_load(self, number: int) -> Any:
+        value, copy = self._referred[number]
+        if copy and number not in self._copies:
+            self._copies[number] = copy(value)
+        return self._copies[number] if copy else value
+
+
+def _functions_in(wrapper: Any) -> Iterator[Any]:
+    return filter(None, (getattr(wrapper, n, None) for n in ("__func__", "func", "fget", "fset")))
+
+
+def _is_frozen(record: Any) -> bool:
+    return bool(record.__dataclass_params__.frozen)
+
+
+def own_copy(values: dict[Any, Any]) -> dict[Any, Any]:
+    """One copy. Read-only arrays are shared, so that a table is stored once per worker."""
+    if ATOMS.issuperset(map(type, values.values())):
+        return dict(values)
+    copied: dict[Any, Any] = Template(values).copy()
+    return copied

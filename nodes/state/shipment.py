@@ -1,0 +1,72 @@
+"""What a worker calls as it unpickles the caller's code and values. `deploy/pickling.py` sends."""
+
+import builtins
+import io
+import sys
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+from vicinal.nodes.state.reach import write
+
+Assignment = tuple[Any, str, Any]  # a variable's owner and name, and its value
+
+_assigned: set[tuple[int, str]] | None = None  # None in the caller's process
+
+
+def become_worker() -> None:
+    global _assigned
+    _assigned = set()
+
+
+def receive(value: Any, assignments: list[Assignment], modules: list[ModuleType], *_: Any) -> Any:
+    """Give imported modules the caller's values, and let `import` find those that were sent.
+
+    What is sent later, such as a fault's function, must not undo what a vertex has done since.
+    """
+    if _assigned is not None:
+        for owner, name, assigned in assignments:
+            if (id(owner), name) not in _assigned:
+                _assigned.add((id(owner), name))
+                write(owner, name, assigned)
+        for module in modules:
+            if (0, module.__name__) not in _assigned:
+                _assigned.add((0, module.__name__))
+                sys.modules[module.__name__] = module
+    return value
+
+
+def assign(owner: Any, assignments: list[Assignment]) -> None:
+    for target, name, value in assignments:
+        write(owner if target is None else target, name, value)
+
+
+def new_module(names: dict[str, Any]) -> ModuleType:
+    module = ModuleType(names["__name__"])
+    vars(module).update(names, __builtins__=vars(builtins))
+    return module
+
+
+def new_function(code: CodeType, module: ModuleType, cells: tuple[CellType, ...]) -> FunctionType:
+    return FunctionType(code, vars(module), closure=cells)
+
+
+def new_cell() -> CellType:
+    return CellType()
+
+
+def kind_of(value: Any) -> str:
+    name = f" {value.name!r}" if isinstance(value, io.IOBase) and hasattr(value, "name") else ""
+    return type(value).__name__ + name
+
+
+def as_imported(value: Any, kind: str, label: str) -> Any:
+    """What cannot be sent is taken from the worker's own import, which must agree."""
+    if kind_of(value) != kind:
+        raise ValueError(f"{label} was set to a {kind} after the import, which cannot be sent")
+    return value
+
+
+def require_unedited(kind: type, names: list[str], members: list[Any]) -> None:
+    """Assignments cannot take a method away. An enum's `members` have been looked up by value."""
+    if any(isinstance(value, FunctionType) for n, value in vars(kind).items() if n not in names):
+        raise ValueError(f"the class {kind.__name__} has been edited since its import")
