@@ -105,6 +105,7 @@ class Template(pickle.Pickler):
         super().__init__(file, protocol=5)
         self.code: dict[int, Any] = {}  # functions, classes and modules
         self.mutable: dict[int, Any] = {}  # what each copy has anew
+        self.constants: dict[type, Any] = {}  # one of each library type that needs no copy
         self.size = 0  # about the bytes of a copy
         self.has_resources = False
         self.uncopyable: str | None = None  # the type of something in it, which copies share
@@ -169,7 +170,7 @@ class Template(pickle.Pickler):
 
     def _is_constant(self, value: Any) -> bool:
         kind = type(value)
-        if kind in ATOMS or kind is object or issubclass(kind, _UNCHANGING):
+        if kind in ATOMS or kind is object:
             return True
         if kind in (dict, list, set, CACHED) or issubclass(kind, io.StringIO | io.BytesIO):
             return False
@@ -200,7 +201,10 @@ class Template(pickle.Pickler):
             self.has_resources = True
             return True
         by_value = kind.__hash__ not in (None, object.__hash__)
-        return by_value or kind.__module__ == "typing" or bool(self._singletons.find(value))
+        if by_value or issubclass(kind, _UNCHANGING) or kind.__module__ == "typing":
+            self.constants[kind] = value
+            return True
+        return bool(self._singletons.find(value))
 
 
 class _Copier(pickle.Unpickler):

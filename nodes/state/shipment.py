@@ -3,6 +3,7 @@
 import builtins
 import io
 import sys
+from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -52,6 +53,10 @@ def new_function(code: CodeType, module: ModuleType, cells: tuple[CellType, ...]
 
 def new_cell() -> CellType:
     return CellType()
+
+
+def new_context_variable(name: str, default: dict[str, Any]) -> ContextVar[Any]:
+    return ContextVar(name, **default)
 
 
 def kind_of(value: Any) -> str:

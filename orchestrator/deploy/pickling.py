@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from contextvars import Context, ContextVar
 from enum import Enum
 from functools import reduce
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -91,6 +92,8 @@ class _Pickler(cloudpickle.Pickler):
             return tuple(self._imported[id(value)])
         if kind in _LOCKS and self._all_by_value:  # as an import would make them
             return _LOCKS[kind], ()
+        if kind is ContextVar:
+            return shipment.new_context_variable, (value.name, _default(value))
         if kind is CodeType:  # cloudpickle drops the file name, which tracebacks need
             return marshal.loads, (marshal.dumps(value),)
         if kind is CellType:  # cloudpickle would give each function a cell of its own
@@ -153,6 +156,11 @@ class _Pickler(cloudpickle.Pickler):
     def _can_send(self, template: Template, seen: set[int]) -> bool:
         if template.has_resources or template.uncopyable:
             return False
+        try:
+            if constants := list(template.constants.values()):
+                cloudpickle.dumps(constants)
+        except Exception:
+            return False
         for key in (template.code.keys() & self._reach.functions) - seen:
             seen.add(key)
             function, variables = self._reach.functions[key], self._reach.variables
@@ -197,6 +205,12 @@ class _Pickler(cloudpickle.Pickler):
                 cloudpickle.register_pickle_by_value(module)
                 self.registered.append(module)
         return self._by_value[name]
+
+
+def _default(variable: ContextVar[Any]) -> dict[str, Any]:
+    with suppress(LookupError):
+        return {"default": Context().run(variable.get)}
+    return {}
 
 
 def _members(kind: type) -> list[Any]:

@@ -95,6 +95,11 @@ def test_what_an_import_does_is_done_in_workers_too(load):
     assert vicinal.run("path:2", proto.program).results[0] == "lime"
 
 
+def test_constants_that_cannot_be_pickled_come_from_the_import(load):
+    source = "import struct\nW = struct.Struct('H')\nasync def program(node):\n    return W.size"
+    assert vicinal.run("path:2", load("proto", source).program).results[0] == 2
+
+
 def test_a_value_that_was_set_and_cannot_be_sent_is_named(load, tmp_path):
     proto = load("proto", "OUT = None\nasync def program(node):\n    return OUT is None")
     with open(tmp_path / "log", "w") as proto.OUT:  # noqa: SIM117
