@@ -10,11 +10,13 @@ Vertices go by their numbers in the whole graph. Values that programs made are a
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import among
 from vicinal.draws import Keys
 from vicinal.faults import Fault, Partition
 from vicinal.nodes.coins import CoinCount
@@ -66,6 +68,16 @@ class HostGraph:
     programs: dict[int, int] = field(default_factory=dict)  # position in the job; 0 if absent
     readings: dict[int, dict[int, Any]] = field(default_factory=dict)
 
+    @cached_property
+    def slots(self) -> Numbers:
+        return np.arange(len(self.neighbors))
+
+    @cached_property
+    def by_neighbor(self) -> tuple[Numbers, Numbers]:
+        """The slots in the order of their neighbours, and those neighbours."""
+        order = np.argsort(self.neighbors, kind="stable")
+        return order, self.neighbors[order].astype(np.int64)
+
     def positions(self, vertices: Any) -> list[int]:
         """The positions of those of `vertices` that live here."""
         return np.flatnonzero(np.isin(self.vertices, vertices)).tolist()
@@ -95,15 +107,21 @@ class Rule:
     fault: Fault
     stream: int
     since: int  # the round from which it is in the plan
-    nodes: Numbers | None = None
+    nodes: Numbers | None = None  # ascending
     sender: int | None = None
     receiver: int | None = None
+
+    @property
+    def named(self) -> Numbers | None:
+        """Vertices that every selected link touches one of. None if all links are selected."""
+        end = self.receiver if self.sender is None else self.sender
+        return self.nodes if end is None else np.array([end])
 
     def selects(self, senders: Numbers, receivers: Numbers) -> NDArray[np.bool_]:
         """Which of these directed links the fault acts on."""
         selected = np.ones(len(senders), bool)
         if self.nodes is not None:
-            out, into = np.isin(senders, self.nodes), np.isin(receivers, self.nodes)
+            out, into = among(senders, self.nodes), among(receivers, self.nodes)
             selected = out != into if isinstance(self.fault, Partition) else out | into
         if self.sender is not None:
             selected &= senders == self.sender
@@ -148,7 +166,7 @@ class Release:
     hold: bool = False  # links may change at the next barrier, so send only after its release
     inputs: dict[int, list[bytes]] = field(default_factory=dict)
     broadcast: list[bytes] = field(default_factory=list)  # inputs for every vertex
-    down: dict[str, Numbers] | None = None  # crashed vertices by cause, if changed
+    down: dict[str, list[int]] | None = None  # crashed vertices by cause, if changed
     rules: list[Rule] | None = None  # if changed
 
 
@@ -198,6 +216,7 @@ class SlotCounts(NamedTuple):
     counter: str
     cause: str
     outgoing: bool  # whether it counts what left each slot, not what came to it
+    slots: Numbers | None  # None is all of the host's
     counts: Numbers
 
 

@@ -5,12 +5,14 @@ alone. So nobody guesses by a timeout, and a run's faults are the same wherever 
 A message to a crashed vertex is counted by the sender's host, as the receiver's may be dead.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
 from vicinal import faults
+from vicinal.arrays import among
 from vicinal.nodes.context import Output
 from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.rules import HostRule, Mask
@@ -40,31 +42,37 @@ class Judge:
         self._counts = counts
         self._record = settings.record
         self._rules: list[HostRule] = []
+        self._acting_now: dict[type, list[HostRule]] = {}  # by kind
+        self._next_change: float = inf  # the round in which a rule begins, or is over
+        self._delay_spans = np.zeros((0, 2), np.int64)  # each acting delay's first and last slot
         self._returned = np.zeros(len(graph.vertices), bool)
         # Whether every round has to be judged message by message.
         self._always = settings.record == "all" or settings.energy is not None
         self._fates: list[FateBatch] = []
         self._sent = self._size = 0
-        self._to_crashed: dict[str, Mask] = {}
+        self._to_crashed: dict[str, Numbers] = {}  # slots, by cause
         self._void = np.zeros(len(graph.neighbors), bool)  # slots with a crashed end
         self._any_void = False
         self._round = 0
         self._payloads: list[bytes] = []
 
     def set_rules(self, rules: list[HostRule]) -> None:
-        self._rules = rules
+        self._rules, self._next_change = [rule for rule in rules if rule.concerns_host], 0
 
     def set_returned(self, positions: list[int]) -> None:
         self._returned[positions] = self._always = True
 
-    def set_down(self, down: dict[str, Numbers]) -> None:
-        graph = self._graph
-        masks = {cause: np.isin(graph.neighbors, vertices) for cause, vertices in down.items()}
-        self._to_crashed = {cause: mask for cause, mask in masks.items() if mask.any()}
-        self._void[:] = False
-        for cause, vertices in down.items():
-            self._void |= masks[cause] | np.isin(graph.vertices, vertices)[graph.owners]
+    def set_down(self, down: dict[str, list[int]]) -> None:
+        graph, causes = self._graph, list(down)
+        cause_of = {vertex: at for at, cause in enumerate(causes) for vertex in down[cause]}
+        crashed = np.array(sorted(cause_of), np.int64)
+        facing = among(graph.neighbors, crashed)
+        self._void = facing | among(graph.vertices, crashed)[graph.owners]
         self._any_void = bool(self._void.any())
+        slots = defaultdict(list)
+        for slot in np.flatnonzero(facing).tolist():
+            slots[cause_of[graph.neighbors.item(slot)]].append(slot)
+        self._to_crashed = {causes[at]: np.array(slots[at]) for at in sorted(slots)}
 
     def take_fates(self) -> Report:
         """What a recording needs of the last round."""
@@ -72,11 +80,11 @@ class Judge:
         return {"fates": fates, "sent": self._sent, "size": self._size}
 
     def asleep(self, round: int, sleeping: list[int]) -> Mask:
-        """The vertices whose radio is off, by choice or by a fault."""
+        """The vertices whose radio is off in the round just decided, by choice or by a fault."""
         asleep = np.zeros(len(self._graph.vertices), bool)
         asleep[sleeping] = True
-        for rule in self._acting(faults.Sleep, round):
-            asleep |= rule.asleep(round)
+        for rule in self._acting(faults.Sleep):
+            asleep[rule.asleep(round)] = True
         return asleep
 
     def take_late(self, positions: list[int]) -> list[Late]:
@@ -92,139 +100,169 @@ class Judge:
             self.late[message.due].append(message)
 
     def decide(self, round: int, output: Output, incoming: Sequence[bytes]) -> Mail:
-        acting = self._rules and any(rule.active(round) for rule in self._rules)
-        if not (acting or self._always or self._any_void or self.late or output.sleeping):
+        if round >= self._next_change:
+            self._find_acting(round)
+        if not (self._acting_now or self._always or self._any_void or self.late or output.sleeping):
             self._size = self._counts.all_delivered(incoming)
             if self._record != "none":
                 self._sent = len(incoming) - incoming.count(b"")
             return Mail(round, incoming, self._size, {})
 
         self._round, self._payloads, self._sent, self._size = round, list(incoming), 0, 0
-        self._lose_to_crashed(output.outbox)
+        if self._to_crashed:
+            self._lose_to_crashed(output.outbox)
         sizes = sizes_of(incoming) * ~self._void
         self._count_sent(sizes)
         alive = sizes > 0
 
         deaf = self._deaf(output.sleeping)
-        for cause, mask in deaf.items():
-            self._drop(alive, mask, cause)
+        for cause, vertices in deaf.items():
+            self._drop(alive, np.flatnonzero(vertices[self._graph.owners]), cause)
         for kind in _LOSSES:
-            for rule in self._acting(kind, round):
+            for rule in self._acting(kind):
                 self._drop(alive, rule.strikes(round), rule.name)
-        for rule in self._acting(faults.Tamper, round):
+        for rule in self._acting(faults.Tamper):
             self._tamper(alive, rule)
         self._duplicate(alive)
-        self._delay(alive, copy=0)
+        if self._acting(faults.Delay):
+            slots = np.flatnonzero(alive)
+            lateness = self._lateness(slots, copy=0)
+            delayed = slots[lateness > 0]
+            self._post(delayed, lateness[lateness > 0])
+            alive[delayed] = False
 
-        self._counts.add("delivered", alive)
+        self._counts.add("delivered", None, alive)
         if self._record == "all":
-            self._note(alive, "delivered")
+            self._note(np.flatnonzero(alive), "delivered")
         payloads = self._payloads
         for slot in np.flatnonzero(~alive).tolist():
             payloads[slot] = b""
         self.heard = sizes_of(payloads)
         return Mail(round, payloads, int(self.heard.sum()), self._arrivals(deaf))
 
-    def _acting(self, kind: type[faults.Fault], round: int) -> list[HostRule]:
-        return [rule for rule in self._rules if type(rule.fault) is kind and rule.active(round)]
+    def _find_acting(self, round: int) -> None:
+        self._acting_now, self._next_change = {}, inf
+        for rule in self._rules:
+            if rule.last < round:
+                rule.expire()
+            elif rule.first > round:
+                self._next_change = min(self._next_change, rule.first)
+            else:
+                self._acting_now.setdefault(type(rule.fault), []).append(rule)
+                self._next_change = min(self._next_change, rule.last + 1)
+        self._rules = [rule for rule in self._rules if rule.last >= round]
+        self._delay_spans = np.array(
+            [rule.incoming[[0, -1]] for rule in self._acting(faults.Delay)], np.int64
+        ).reshape(-1, 2)
+
+    def _acting(self, kind: type[faults.Fault]) -> Sequence[HostRule]:
+        return self._acting_now.get(kind, ())
 
     def _count_sent(self, sizes: Numbers, outgoing: bool = False) -> None:
-        self._counts.add("sent", sizes > 0, outgoing=outgoing)
-        self._counts.add("bytes", sizes, outgoing=outgoing)
+        self._counts.add("sent", None, sizes > 0, outgoing=outgoing)
+        self._counts.add("bytes", None, sizes, outgoing=outgoing)
         self._sent += int(np.count_nonzero(sizes))
         self._size += int(sizes.sum())
 
     def _lose_to_crashed(self, outbox: list[bytes]) -> None:
-        for cause, mask in self._to_crashed.items():
-            sizes = sizes_of(outbox) * mask
-            self._count_sent(sizes, outgoing=True)
-            self._counts.add("dropped", sizes > 0, cause, outgoing=True)
-            if self._record != "none" and (slots := np.flatnonzero(sizes).tolist()):
+        sizes = np.zeros(len(outbox), np.int64)
+        for cause, facing in self._to_crashed.items():
+            if slots := [slot for slot in facing.tolist() if outbox[slot]]:
                 lost = [outbox[slot] for slot in slots]
-                self._note_batch(slots, self._round, "dropped", cause, lost, outgoing=True)
+                sizes[slots] = sizes_of(lost)
+                self._counts.add("dropped", np.array(slots), cause=cause, outgoing=True)
+                if self._record != "none":
+                    self._note_batch(slots, self._round, "dropped", cause, lost, outgoing=True)
+        self._count_sent(sizes, outgoing=True)
 
     def _deaf(self, sleeping: list[int]) -> dict[str, Mask]:
-        """The slots whose vertex is not listening, by cause."""
-        owners = self._graph.owners
-        deaf = {"returned": self._returned[owners]} if self._returned.any() else {}
+        """The vertices that are not listening, by cause."""
+        deaf = {"returned": self._returned} if self._returned.any() else {}
         if sleeping:
-            deaf["asleep"] = np.isin(owners, sleeping)
+            deaf["asleep"] = np.zeros_like(self._returned)
+            deaf["asleep"][sleeping] = True
         return deaf
 
-    def _drop(self, alive: Mask, struck: Mask, cause: str) -> None:
-        lost = alive & struck
-        alive ^= lost
-        self._counts.add("dropped", lost, cause)
-        self._note(lost, "dropped", cause)
+    def _drop(self, alive: Mask, struck: Numbers, cause: str) -> None:
+        lost = struck[alive[struck]]
+        alive[lost] = False
+        self._befall(lost, "dropped", cause)
 
     def _tamper(self, alive: Mask, rule: HostRule) -> None:
         graph, payloads = self._graph, self._payloads
-        dropped, changed = np.zeros_like(alive), np.zeros_like(alive)
-        replacements = {}
-        for slot in np.flatnonzero(alive & rule.incoming).tolist():
+        dropped, replacements = [], {}
+        for slot in rule.incoming[alive[rule.incoming]].tolist():
             ends = graph.neighbor_labels.item(slot), graph.labels.item(graph.owners[slot])
             try:
                 message = rule.fault.fn(*ends, self._round, decode(payloads[slot]))
                 if message is faults.DROP:
-                    dropped[slot] = True
+                    dropped.append(slot)
                 elif (payload := encode(message)) != payloads[slot]:
-                    changed[slot], replacements[slot] = True, payload
+                    replacements[slot] = payload
             except Exception as error:
                 raise TamperFailed(rule.name, graph.vertices.item(graph.owners[slot])) from error
-        self._drop(alive, dropped, rule.name)
-        self._counts.add("tampered", changed, rule.name)
-        self._note(changed, "tampered", rule.name)
+        self._drop(alive, np.array(dropped, np.int64), rule.name)
+        self._befall(np.array(list(replacements), np.int64), "tampered", rule.name)
         for slot, payload in replacements.items():
             payloads[slot] = payload
 
     def _duplicate(self, alive: Mask) -> None:
-        for rule in self._acting(faults.Duplicate, self._round):
-            copies = alive & rule.strikes(self._round)
-            self._counts.add("duplicated", copies, rule.name)
-            self._note(copies, "duplicated", rule.name)
-            self._delay(copies, copy=1 + rule.stream % 2**20)
-            self._post(copies, np.zeros(len(copies), int))
+        for rule in self._acting(faults.Duplicate):
+            struck = rule.strikes(self._round)
+            copies = struck[alive[struck]]
+            self._befall(copies, "duplicated", rule.name)
+            self._post(copies, self._lateness(copies, copy=1 + rule.stream % 2**20))
 
-    def _delay(self, alive: Mask, copy: int) -> None:
-        """Take the delayed messages out of `alive`. Several delays add up."""
-        rules = self._acting(faults.Delay, self._round)
-        if not rules:
-            return
-        lateness = np.zeros(len(alive), np.int64)
-        for rule in rules:
-            struck = alive & rule.strikes(self._round, copy)
-            lateness += struck * rule.fault.by
-            self._counts.add("delayed", struck, rule.name)
-            self._note(struck, "delayed", rule.name)
-        self._post(lateness > 0, lateness)
-        alive &= lateness == 0
+    def _lateness(self, slots: Numbers, copy: int) -> Numbers:
+        """By how many rounds the message at each of these slots is delayed. Delays add up."""
+        lateness, rules = np.zeros(len(slots), np.int64), self._acting(faults.Delay)
+        if not (rules and len(slots)):
+            return lateness
+        firsts, lasts = self._delay_spans.T
+        for at in np.flatnonzero((firsts <= slots[-1]) & (lasts >= slots[0])).tolist():
+            struck = rules[at].strikes(self._round, copy)
+            struck = struck[among(struck, slots)]
+            lateness[slots.searchsorted(struck)] += rules[at].fault.by
+            self._befall(struck, "delayed", rules[at].name)
+        return lateness
 
-    def _post(self, mask: Mask, lateness: Numbers) -> None:
-        slots, round = np.flatnonzero(mask), self._round
-        for slot, by in zip(slots.tolist(), lateness[slots].tolist(), strict=True):
+    def _post(self, slots: Numbers, lateness: Numbers) -> None:
+        round = self._round
+        for slot, by in zip(slots.tolist(), lateness.tolist(), strict=True):
             self.late[round + by].append(Late(round + by, slot, round, self._payloads[slot]))
 
     def _arrivals(self, deaf: dict[str, Mask]) -> dict[int, list[Late]]:
         """Deliver the delayed and repeated messages that are due, by vertex."""
         arrivals: defaultdict[int, list[Late]] = defaultdict(list)
-        due = self.late.pop(self._round, ())
-        owners = self._graph.owners
-        for rule in self._acting(faults.Sleep, self._round) if due else ():
-            deaf[rule.name] = rule.asleep(self._round)[owners]
+        if not (due := self.late.pop(self._round, ())):
+            return arrivals
+        dozing: dict[int, str] = {}  # with the first fault that has switched each off
+        for rule in reversed(self._acting(faults.Sleep)):
+            dozing |= dict.fromkeys(rule.asleep(self._round).tolist(), rule.name)
+        fates: defaultdict[tuple[str, str], Counter[int]] = defaultdict(Counter)
         for message in due:
             _, slot, sent_round, payload = message
-            cause = next((cause for cause, mask in deaf.items() if mask[slot]), "")
+            owner = self._graph.owners.item(slot)
+            cause = next((c for c, mask in deaf.items() if mask[owner]), dozing.get(owner, ""))
             fate = "dropped" if cause else "delivered"
-            self._counts.add_one(fate, slot, cause)
+            fates[fate, cause][slot] += 1
             if self._record == "all" or (cause and self._record == "lost"):
                 self._note_batch([slot], sent_round, fate, cause, [payload])
             if not cause:
-                arrivals[owners.item(slot)].append(message)
+                arrivals[owner].append(message)
                 self.heard[slot] += len(payload)
+        for (fate, cause), counts in fates.items():
+            self._counts.add(fate, np.array(list(counts)), list(counts.values()), cause)
         return arrivals
 
-    def _note(self, mask: Mask, fate: str, cause: str = "") -> None:
-        if self._record != "none" and (slots := np.flatnonzero(mask).tolist()):
+    def _befall(self, slots: Numbers, fate: str, cause: str) -> None:
+        """Count and record what a fault did to the messages at these slots."""
+        if len(slots):
+            self._counts.add(fate, slots, cause=cause)
+            self._note(slots, fate, cause)
+
+    def _note(self, struck: Numbers, fate: str, cause: str = "") -> None:
+        if self._record != "none" and (slots := struck.tolist()):
             self._note_batch(slots, self._round, fate, cause, [self._payloads[s] for s in slots])
 
     def _note_batch(

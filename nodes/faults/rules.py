@@ -1,4 +1,4 @@
-"""Which of a host's slots a fault strikes in a round."""
+"""Which of a host's slots a fault strikes in a round. It costs only the slots that it selects."""
 
 from functools import cached_property
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal import draws
+from vicinal.arrays import among, spans
 from vicinal.faults import Drop, Radio, Sleep
 from vicinal.nodes.protocol import HostGraph, Numbers, Rule
 
@@ -23,60 +24,96 @@ class HostRule:
         self._rule = rule
         self._graph = graph
         first, last = getattr(rule.fault, "rounds", None) or (0, None)
-        self._first = max(first, rule.since)
-        self._last = float("inf") if last is None else last
+        self.first = max(first, rule.since)
+        self.last = float("inf") if last is None else last
+        self._keys: draws.Keys | None = None
         self._bursting: Mask | None = None
-        self._burst_round = self._first
+        self._burst_round = self.first
 
     def active(self, round: int) -> bool:
-        return self._first <= round <= self._last
+        return self.first <= round <= self.last
 
-    def strikes(self, round: int, copy: int = 0) -> Mask:
+    @property
+    def concerns_host(self) -> bool:
+        """A `Sleep` also saves the battery of a vertex that has no links."""
+        return isinstance(self.fault, Sleep) or len(self.incoming) > 0
+
+    def expire(self) -> None:
+        """Free its arrays, once its last round is over."""
+        self._keys = self._bursting = None
+
+    def strikes(self, round: int, copy: int = 0) -> Numbers:
         """The slots whose message of this round it acts on. Each `copy` of one draws anew."""
-        fault = self.fault
+        fault, graph, slots = self.fault, self._graph, self.incoming
         if isinstance(fault, Sleep):
-            graph = self._graph
-            senders = self._dozes(graph.neighbors, graph.neighbor_keys, round)
-            return senders | self.asleep(round)[graph.owners]
+            owners = graph.owners[slots]
+            senders = self._dozes(graph.neighbors[slots], graph.neighbor_keys[slots], round)
+            return slots[senders | self._dozes(graph.vertices[owners], graph.keys[owners], round)]
         if isinstance(fault, Drop) and fault.burst:
-            return self.incoming & self._in_burst(round)
+            return slots[self._in_burst(round)]
         if isinstance(fault, Radio):
-            assert self._graph.delivery is not None
-            return self.incoming & (draws.uniforms(self._link_keys, round) >= self._graph.delivery)
+            assert graph.delivery is not None
+            return slots[self._uniforms(round) >= graph.delivery[slots]]
         if getattr(fault, "p", 1) == 1:
-            return self.incoming
-        return self.incoming & (draws.uniforms(self._link_keys, round, copy) < fault.p)
+            return slots
+        return slots[self._uniforms(round, copy) < fault.p]
 
-    def asleep(self, round: int) -> Mask:
-        """The host's own vertices that a `Sleep` has switched off."""
-        return self._dozes(self._graph.vertices, self._graph.keys, round)
-
-    @cached_property
-    def incoming(self) -> Mask:
-        graph = self._graph
-        return self._rule.selects(graph.neighbors, graph.vertices[graph.owners])
+    def asleep(self, round: int) -> Numbers:
+        """The positions of the host's own vertices that a `Sleep` has switched off."""
+        graph, nodes = self._graph, self._rule.nodes
+        own = np.arange(len(graph.vertices)) if nodes is None else _places(nodes, graph.vertices)
+        return own[self._dozes(graph.vertices[own], graph.keys[own], round)]
 
     @cached_property
-    def outgoing(self) -> Mask:
-        graph = self._graph
-        return self._rule.selects(graph.vertices[graph.owners], graph.neighbors)
+    def incoming(self) -> Numbers:
+        """The slots, ascending, whose incoming messages it selects."""
+        return self._selected(outgoing=False)
 
     @cached_property
-    def _link_keys(self) -> draws.Keys:
-        graph = self._graph
-        return draws.link_stream(self.stream, graph.neighbor_keys, graph.keys[graph.owners])
+    def outgoing(self) -> Numbers:
+        return self._selected(outgoing=True)
+
+    def _selected(self, outgoing: bool) -> Numbers:
+        graph, named = self._graph, self._rule.named
+        if named is None:
+            return graph.slots
+        slots = slots_touching(graph, named)
+        others, own = graph.neighbors[slots], graph.vertices[graph.owners[slots]]
+        senders, receivers = (own, others) if outgoing else (others, own)
+        return slots[self._rule.selects(senders, receivers)]
+
+    def _uniforms(self, round: int, copy: int = 0) -> NDArray[np.float64]:
+        """One for each of the `incoming` slots."""
+        if self._keys is None:
+            graph, slots = self._graph, self.incoming
+            ends = graph.neighbor_keys[slots], graph.keys[graph.owners[slots]]
+            self._keys = draws.link_stream(self.stream, *ends)
+        return draws.uniforms(self._keys, round, copy)
 
     def _dozes(self, vertices: Numbers, keys: draws.Keys, round: int) -> Mask:
         dozes = draws.uniforms(draws.vertex_stream(self.stream, keys), round) < self.fault.p
-        return dozes if self._rule.nodes is None else dozes & np.isin(vertices, self._rule.nodes)
+        return dozes if self._rule.nodes is None else dozes & among(vertices, self._rule.nodes)
 
     def _in_burst(self, round: int) -> Mask:
         """A two-state chain per link. A restarted host catches up from the rule's first round."""
         p, leave = self.fault.p, 1 / self.fault.burst
         if self._bursting is None:
-            self._bursting = draws.uniforms(self._link_keys, self._first) < p
+            self._bursting = self._uniforms(self.first) < p
         while self._burst_round < round:
             self._burst_round += 1
             chance = np.where(self._bursting, 1 - leave, leave * p / (1 - p))
-            self._bursting = draws.uniforms(self._link_keys, self._burst_round) < chance
+            self._bursting = self._uniforms(self._burst_round) < chance
         return self._bursting
+
+
+def slots_touching(graph: HostGraph, vertices: Numbers) -> Numbers:
+    """The host's slots, ascending, that belong to one of these vertices or face one."""
+    own = _places(vertices, graph.vertices)
+    order, neighbors = graph.by_neighbor
+    facing = spans(neighbors.searchsorted(vertices), neighbors.searchsorted(vertices, "right"))
+    return np.union1d(spans(graph.offsets[own], graph.offsets[own + 1]), order[facing])
+
+
+def _places(values: Numbers, ascending: Numbers) -> Numbers:
+    """Where those of `values` that are in `ascending` stand in it."""
+    return ascending.searchsorted(values[among(values, ascending)])

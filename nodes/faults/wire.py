@@ -1,13 +1,15 @@
 """Faults on the wire: they pace, split and reset real connections, and change only the time."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from vicinal import draws, faults
 from vicinal.nodes.faults.counts import Counts
-from vicinal.nodes.faults.rules import HostRule, Mask
+from vicinal.nodes.faults.rules import HostRule
+from vicinal.nodes.protocol import Numbers
 from vicinal.transport.frames import frame
 from vicinal.transport.mesh import Link, Mesh, Write
 from vicinal.transport.routes import Routes
@@ -40,9 +42,8 @@ class Wire:
         writes = [Write(memoryview(data), now) for data in frames]
         for rule in rules:
             if not isinstance(rule.fault, faults.Reset):
-                chances = self._uniforms(rule, round)
-                for position in self._links_of(rule.outgoing):
-                    self._shape(writes[position], rule, chances[position])
+                for position, chance in self._chances(rule, rule.outgoing, round):
+                    self._shape(writes[position], rule, chance)
         self._mesh.writes.update(zip(self._mesh.links, writes, strict=True))
 
     def _shape(self, write: Write, rule: HostRule, chance: float) -> None:
@@ -64,9 +65,9 @@ class Wire:
         links = self._mesh.links
         struck = set()
         for rule in rules:
-            chances = self._uniforms(rule, round)
-            for position in self._links_of(rule.incoming | rule.outgoing):
-                if chances[position] < rule.fault.p:
+            slots = np.concatenate([rule.incoming, rule.outgoing])
+            for position, chance in self._chances(rule, slots, round):
+                if chance < rule.fault.p:
                     struck.add(position)
                     self._counts.wire[rule.name, "resets"] += links[position].dials
         for position in struck:
@@ -74,11 +75,14 @@ class Wire:
         if struck:
             self._reconnect([links[position] for position in struck], round)
 
-    def _links_of(self, slots: Mask) -> list[int]:
-        positions = np.unique(self._routes.link_of_slots()[slots]).tolist()
-        return [at for at in positions if at >= 0 and self._mesh.links[at].sock]
+    def _chances(self, rule: HostRule, slots: Numbers, round: int) -> Iterable[tuple[int, float]]:
+        """The position of each connected link of these slots, and a draw that both ends make."""
+        links, positions = self._mesh.links, np.unique(self._link_of_slots[slots]).tolist()
+        positions = [at for at in positions if at >= 0 and links[at].sock]
+        ends = np.array([links[at].ends for at in positions], np.uint64).reshape(-1, 2)
+        chances = draws.uniforms(draws.edge_stream(rule.stream, *ends.T), round)
+        return zip(positions, chances.tolist(), strict=True)
 
-    def _uniforms(self, rule: HostRule, round: int) -> list[float]:
-        """One per link, the same at both of its ends."""
-        ends = np.array([link.ends for link in self._mesh.links], np.uint64).reshape(-1, 2)
-        return draws.uniforms(draws.edge_stream(rule.stream, *ends.T), round).tolist()
+    @cached_property
+    def _link_of_slots(self) -> Numbers:
+        return self._routes.link_of_slots()

@@ -18,7 +18,7 @@ from vicinal.topologies.writing import write_whole
 from vicinal.transport.codec import Unsendable, decode, encode
 
 FORMAT = "vicinal-run"
-VERSION = 1
+VERSION = 2
 MANIFEST = "run.json"
 _GRAPH = "graph.msgpack"
 _CHECKSUM_BYTES = 5
@@ -90,10 +90,10 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{file} is damaged: {error}") from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{file} was not written by Vicinal")
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in range(1, VERSION + 1):
         raise InputError(
             f"{file} has format version {manifest.get('version')}, and this Vicinal reads "
-            f"version {VERSION}; upgrade Vicinal"
+            f"versions 1 to {VERSION}; upgrade Vicinal"
         )
     if "kind" not in manifest:
         raise InputError(f"{file} is damaged: it lacks 'kind'")

@@ -59,10 +59,7 @@ def save_outcome(path: Path, run: Run) -> None:
     stored = {name: getattr(run, name) for name in _AS_THEY_ARE} | {
         "changes": [list(change) for change in run.changes],
         "coins": [[*edge, *flips] for edge, flips in run.coins.items()],
-        "columns": {
-            key: column.astype(np.min_scalar_type(column.max(initial=0)))
-            for key, column in sorted(run.counters.columns.items())
-        },
+        "columns": {key: tally.packed() for key, tally in sorted(run.counters.tallies.items())},
         "incidents": {name: dict(counts) for name, counts in run.counters.incidents.items()},
     }
     folder.write_value(path / _OUTCOME, stored)
@@ -76,7 +73,9 @@ def outcome_of(trace: Trace) -> Run | None:
     with reading(trace.folder / _OUTCOME):
         counters = Counters(trace.topology)
         for (counter, cause), column in stored["columns"].items():
-            counters.add(counter, cause, slice(None), column.astype(np.int64))
+            # Format 1 has a count for every slot.
+            slots, counts = (None, column) if isinstance(column, np.ndarray) else column
+            counters.add(counter, cause, slots, counts)
         counters.incidents = {name: Counter(did) for name, did in stored["incidents"].items()}
         return Run(
             topology=trace.topology,

@@ -53,13 +53,13 @@ def raised_in(message: str) -> str | None:
 
 
 def _differences(old: RecordedRun, new: RecordedRun) -> Iterator[Difference]:
+    down: tuple[set[int], set[int]] = set(), set()
     for (then, read_then), (now, read_now) in zip(old.trace.walk(), new.trace.walk(), strict=False):
         if not (_is_reliable(old, then) and _is_reliable(new, now)):
             break
         yield from _by_vertex(old, then.number, "what it emitted", then.events, now.events)
-        yield from _by_vertex(
-            old, then.number, "its crashes and restarts", then.changes, now.changes
-        )
+        changes = map(_of_state, (then.changes, now.changes), down)
+        yield from _by_vertex(old, then.number, "its crashes and restarts", *changes)
         exchanges = {then.exchange, now.exchange}
         if NONE not in exchanges:
             yield from _messages(old, new, then.number, read_then(), read_now(), CUT in exchanges)
@@ -75,6 +75,16 @@ def _differences(old: RecordedRun, new: RecordedRun) -> Iterator[Difference]:
         yield Difference(rounds[1], None, "the number of rounds", *map(str, rounds))
     if old.run and new.run and old.trace.status == new.trace.status == "done":
         yield from _totals(old.run, new.run)
+
+
+def _of_state(changes: Iterable[list[Any]], down: set[int]) -> list[list[Any]]:
+    """Without the crashes of those that were `down` already, which format 1 does not list."""
+    kept = []
+    for vertex, cause in changes:
+        if cause == "restart" or vertex not in down:
+            kept.append([vertex, cause])
+            down ^= {vertex}
+    return kept
 
 
 def _is_reliable(side: RecordedRun, round: Round) -> bool:
@@ -166,9 +176,10 @@ def _failures(then: dict[str, Any] | None, now: dict[str, Any] | None) -> Iterat
 def _totals(old: Run, new: Run) -> Iterator[Difference]:
     round, topology = old.stats["rounds"], old.topology
 
-    for key in sorted(old.counters.columns.keys() | new.counters.columns.keys()):
-        differing = old.counters.columns.get(key, 0) != new.counters.columns.get(key, 0)
-        for slot in np.flatnonzero(differing).tolist():
+    tallies = old.counters.tallies, new.counters.tallies
+    for key in sorted(_differing(*tallies)):
+        then, now = (side[key].dense() if key in side else 0 for side in tallies)
+        for slot in np.flatnonzero(then != now).tolist():
             link = topology.labels[topology.indices[slot]], topology.labels[topology.owners[slot]]
             counts = (str(run.counters.links[link]) for run in (old, new))
             yield Difference(round, link[0], f"the totals of its link to {link[1]!r}", *counts)

@@ -57,9 +57,10 @@ class Collector:
             roster.mail[self._topology.owners.item(slots[late.slot])].append(late)
         if "counts" not in report:
             return
-        for counter, cause, outgoing, counts in report["counts"]:
-            links = self._topology.opposite[slots] if outgoing else slots
-            self.counters.add(counter, cause, links, counts.astype(np.int64))
+        for counter, cause, outgoing, counted, counts in report["counts"]:
+            links = slots if counted is None else slots[counted]
+            links = self._topology.opposite[links] if outgoing else links
+            self.counters.add(counter, cause, links, counts)
         for fault, incident, times in report["wire"]:
             self.counters.count(fault, incident, times)
         for slot, *flips in report["coins"]:
@@ -97,7 +98,7 @@ class Collector:
     def drop_undeliverable(self) -> None:
         for vertex, late in self._roster.take_undeliverable():
             slot, cause = self._slot_of(vertex, late), self._roster.crashed[vertex]
-            self.counters.add("dropped", cause, slot, 1)
+            self.counters.add_each("dropped", cause, [slot])
             if self._record != "none":
                 ends = [self._topology.indices.item(slot)], [vertex]
                 payload = late.payload if self._record == "all" else b""

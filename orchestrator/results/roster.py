@@ -3,9 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
-from vicinal.nodes.protocol import Late, Numbers, Restart
+from vicinal.nodes.protocol import Late, Restart
 from vicinal.orchestrator.traces.trace import Change
 from vicinal.topologies.graph import Topology
 
@@ -41,6 +39,18 @@ class Roster:
         self.crashed[vertex] = cause
         self._note(vertex, cause)
 
+    def keep_down(self, vertex: int, cause: str, until: int | None) -> bool:
+        """Postpone a crashed vertex's planned restart, or cancel it. Gives whether it changed."""
+        planned = self.planned_restarts
+        if vertex not in planned or (until is not None and until <= planned[vertex]):
+            return False
+        if until is None:
+            del planned[vertex]
+        else:
+            planned[vertex] = until
+        self._note(vertex, cause)
+        return True
+
     def lose_host_of(self, returned: int) -> None:
         self._hostless.add(returned)
         self.changed = True
@@ -52,12 +62,12 @@ class Roster:
         self._note(vertex, "restart")
         return Restart(self._restarts[vertex], self.stores.get(vertex), self.mail.pop(vertex, []))
 
-    def down(self) -> dict[str, Numbers]:
+    def down(self) -> dict[str, list[int]]:
         """The vertices that no host receives for, by cause."""
         by_cause = defaultdict(list, {"returned": list(self._hostless)} if self._hostless else {})
         for vertex, cause in self.crashed.items():
             by_cause[cause].append(vertex)
-        return {cause: np.array(vertices) for cause, vertices in by_cause.items()}
+        return dict(by_cause)
 
     def take_undeliverable(self) -> list[tuple[int, Late]]:
         """The delayed messages that reach a crashed vertex in this round."""

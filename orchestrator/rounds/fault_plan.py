@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vicinal import draws, faults
+from vicinal.arrays import spans
 from vicinal.errors import InputError
 from vicinal.nodes.protocol import Rule
 from vicinal.topologies.graph import Topology
@@ -29,7 +30,7 @@ class FaultPlan:
         self._can_stall = can_stall
         self._uses: Counter[str] = Counter()
         self._active: dict[str, Rule] = {}
-        self._timed: list[tuple[int, Rule]] = []
+        self._timed: dict[tuple[type, int], list[Rule]] = {}  # by kind and round
 
     @property
     def any_seen(self) -> bool:
@@ -51,7 +52,7 @@ class FaultPlan:
             restart = getattr(fault, "restart", None)
             if at < round or (restart is not None and restart <= at):
                 raise InputError(f"{name}: the network is already in round {round}")
-            self._timed.append((at, rule))
+            self._timed.setdefault((type(fault), at), []).append(rule)
         else:
             self._active[name] = rule
             self.changed = True
@@ -64,15 +65,12 @@ class FaultPlan:
             raise InputError(f"heal takes a handle from this network's inject, got {handle!r}")
         names = {handle.name} if handle else self.history.keys()
         self._active = {name: rule for name, rule in self._active.items() if name not in names}
-        self._timed = [entry for entry in self._timed if entry[1].name not in names]
+        for rules in self._timed.values():
+            rules[:] = [rule for rule in rules if rule.name not in names]
         self.changed = True
 
     def take_due(self, kind: type[faults.Fault], round: int) -> list[Rule]:
-        if not self._timed:
-            return []
-        due = [entry for entry in self._timed if entry[0] == round and type(entry[1].fault) is kind]
-        self._timed = [entry for entry in self._timed if not any(entry is d for d in due)]
-        return [rule for _, rule in due]
+        return self._timed.pop((kind, round), [])
 
     def _resolved(self, rule: Rule) -> Rule:
         topology, fault = self._topology, rule.fault
@@ -86,12 +84,11 @@ class FaultPlan:
             rule.sender = self._number(given["sender"], rule)
         if "receiver" in given:
             rule.receiver = self._number(given["receiver"], rule)
-        if (
-            isinstance(fault, faults.LinkFault)
-            and given.keys() & {"nodes", "sender", "receiver"}
-            and not rule.selects(topology.indices, topology.owners).any()
-        ):
-            raise InputError(f"{rule.name}: {topology.name} has no such link")
+        if isinstance(fault, faults.LinkFault) and (named := rule.named) is not None:
+            slots = spans(topology.indptr[named], topology.indptr[named + 1])
+            ends = topology.indices[slots], topology.owners[slots]
+            if not (rule.selects(*ends).any() or rule.selects(*ends[::-1]).any()):
+                raise InputError(f"{rule.name}: {topology.name} has no such link")
         if isinstance(fault, faults.Radio) and topology.delivery is None:
             raise InputError(
                 f"the radio fault needs delivery rates, and {topology.name} has none; give a "

@@ -2,6 +2,8 @@
 
 import pickle
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from vicinal import faults
@@ -50,8 +52,8 @@ class Stepper:
             for vertex in due:
                 self._counters.count(roster.crashed[vertex], "restarts")
             self.restart(due)
-        for rule in self._plan.take_due(faults.Crash, roster.round):
-            self._carry_out(rule)
+        if rules := self._plan.take_due(faults.Crash, roster.round):
+            self._carry_out(rules)
         self._collector.publish_events()
 
     def tell(self, vertex: int | None, payload: bytes) -> None:
@@ -62,17 +64,12 @@ class Stepper:
         else:
             self._inputs.setdefault(vertex, list(self._broadcast)).append(payload)
 
-    def crash(self, vertices: list[int], cause: str) -> list[int]:
-        """Gives those that were running, and so did crash."""
-        fleet, roster = self._fleet, self._roster
-        by_host = self._by_host(filter(roster.is_running, vertices))
-        fleet.ask([(host, pickle.dumps(protocol.Halt(own))) for host, own in by_host.items()])
-        crashed = list(filter(roster.is_running, vertices))
-        for vertex in crashed:
-            roster.crash(vertex, cause)
-        if self._placement.mode == "process":
-            fleet.kill(crashed)
-        return crashed
+    def crash(self, vertices: list[int], cause: str) -> None:
+        """Those of them that are running."""
+        halted = self._halt(vertices)
+        for vertex in halted:
+            self._roster.crash(vertex, cause)
+        self._kill(halted)
 
     def restart(self, vertices: list[int]) -> None:
         fleet, roster = self._fleet, self._roster
@@ -90,19 +87,37 @@ class Stepper:
                     roster.planned_restarts.pop(vertex, None)
         fleet.ask(commands)
 
-    def _carry_out(self, rule: protocol.Rule) -> None:
-        assert isinstance(rule.fault, faults.Crash) and rule.nodes is not None
-        vertices, back = rule.nodes.tolist(), rule.fault.restart
-        planned = self._roster.planned_restarts
-        for vertex in planned.keys() & vertices:  # down already: it stays so for the longer time
-            if back is None:
-                del planned[vertex]
-            else:
-                planned[vertex] = max(planned[vertex], back)
-        crashed = self.crash(vertices, rule.name)
-        self._counters.count(rule.name, "crashes", len(crashed))
-        if back is not None:
-            planned |= dict.fromkeys(crashed, back)
+    def _carry_out(self, rules: list[protocol.Rule]) -> None:
+        """The crashes of one round, with one command to each host."""
+        roster = self._roster
+        targets: list[list[int]] = [
+            [] if rule.nodes is None else rule.nodes.tolist() for rule in rules
+        ]
+        halted = self._halt(dict.fromkeys(chain.from_iterable(targets)))
+        for rule, vertices in zip(rules, targets, strict=True):
+            assert isinstance(rule.fault, faults.Crash)
+            back = rule.fault.restart
+            for vertex in vertices:
+                if roster.is_running(vertex):
+                    roster.crash(vertex, rule.name)
+                    self._counters.count(rule.name, "crashes")
+                    if back is not None:
+                        roster.planned_restarts[vertex] = back
+                elif roster.keep_down(vertex, rule.name, back):
+                    what = "cancelled_restarts" if back is None else "postponed_restarts"
+                    self._counters.count(rule.name, what)
+        self._kill(halted)
+
+    def _halt(self, vertices: Iterable[int]) -> list[int]:
+        """Gives those that were running, and did not fail meanwhile."""
+        running = list(filter(self._roster.is_running, vertices))
+        halts = self._by_host(running).items()
+        self._fleet.ask([(host, pickle.dumps(protocol.Halt(own))) for host, own in halts])
+        return list(filter(self._roster.is_running, running))
+
+    def _kill(self, vertices: list[int]) -> None:
+        if self._placement.mode == "process":
+            self._fleet.kill(vertices)
 
     def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
         hosts, roster, plan = self._fleet.alive, self._roster, self._plan

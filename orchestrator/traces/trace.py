@@ -28,7 +28,7 @@ class Event(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A vertex went down, as it entered exchange `round`, or came back for it."""
+    """A vertex went down as it entered exchange `round`, was kept down for longer, or came back."""
 
     round: int
     vertex: Label

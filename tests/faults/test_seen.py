@@ -130,6 +130,21 @@ def test_a_crash_keeps_the_store_and_runs_nothing_more(placement):
     assert run.counters.faults[faults[0]] == {"crashes": 1, "dropped": 5, "restarts": 1}
 
 
+@pytest.mark.parametrize(
+    ("second", "last", "count"),
+    [
+        ("crash:nodes=0,at=4", [], "cancelled_restarts"),
+        ("crash:nodes=0,at=4,restart=7", [(7, 0, "restart")], "postponed_restarts"),
+    ],
+)
+def test_a_crash_that_keeps_a_vertex_down_is_on_record(second, last, count):
+    first = "crash:nodes=0,at=2,restart=6"
+    run = vicinal.run("path:2", persistent, faults=[first, second], workers=0, trace=True)
+    assert run.changes == run.trace.changes == [(2, 0, first), (4, 0, second), *last]
+    assert run.counters.faults[second] == {count: 1}
+    assert vicinal.replay(run).identical and vicinal.replay(run, node=0).identical
+
+
 def test_a_fraction_crashes_and_the_split_is_found():
     run = vicinal.run("ring:30", persistent, faults=["crash:fraction=0.1,at=2"], seed=1, workers=0)
     assert len(run.crashed) == 3

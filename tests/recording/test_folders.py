@@ -74,7 +74,7 @@ def test_a_loaded_run_equals_the_run(trace):
 def test_the_manifest_is_readable():
     run = record(faults=["drop:p=0.5"])
     manifest = json.loads(Path("a/run.json").read_text())
-    assert (manifest["version"], manifest["kind"], manifest["status"]) == (1, "program", "done")
+    assert (manifest["version"], manifest["kind"], manifest["status"]) == (2, "program", "done")
     assert manifest["results"] == {str(v): x for v, x in run.results.items()}
     assert (manifest["seed"], manifest["stats"]) == (1, run.stats)
     assert (manifest["faults"], manifest["not_stored"]) == (["drop:p=0.5"], [])
@@ -220,12 +220,12 @@ def test_damage_is_named(name, damage):
 
 @pytest.mark.parametrize(
     ("name", "old", "new"),
-    [("run.json", b'"version": 1', b'"version": 2'), ("trace.bin", b"-trace 1", b"-trace 2")],
+    [("run.json", b'"version": 1', b'"version": 9'), ("trace.bin", b"-trace 1", b"-trace 9")],
 )
 def test_a_later_format_asks_for_an_upgrade(name, old, new):
     shutil.copytree(STORED, "a")
     Path("a", name).write_bytes(Path("a", name).read_bytes().replace(old, new))
-    with pytest.raises(vicinal.InputError, match=f"{name} has format version 2.*upgrade"):
+    with pytest.raises(vicinal.InputError, match=f"{name} has format version 9.*upgrade"):
         vicinal.load_run("a")
 
 

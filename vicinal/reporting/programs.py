@@ -85,9 +85,12 @@ def _walk_of(run: Run) -> Walk:
 
 def _column(run: Run, counter: str) -> Any:
     """By receiving slot. A message to a vertex that has returned is not lost."""
-    columns = run.counters.columns.items()
-    chosen = (counts for (name, by), counts in columns if name == counter and by != "returned")
-    return sum(chosen, np.zeros(len(run.topology.indices), np.int64))
+    column = np.zeros(len(run.topology.indices), np.int64)
+    for (name, cause), tally in run.counters.tallies.items():
+        if name == counter and cause != "returned":
+            slots, counts = tally.items()
+            column[slots] += counts
+    return column
 
 
 def _totals(run: Run | None) -> list[dict[str, Any]]:

@@ -58,7 +58,7 @@ function downNow() {
   for (const [round, vertex, cause] of timeline?.changes ?? []) {
     if (round > roundOf(state.frame)) break;
     if (cause === "restart") down.delete(vertex);
-    else down.set(vertex, { round, cause });
+    else if (!down.has(vertex)) down.set(vertex, { round, cause });
   }
   return down;
 }
