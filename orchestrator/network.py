@@ -162,7 +162,7 @@ class Network(NetworkState):
         return handle
 
     def heal(self, handle: Handle | None = None) -> None:
-        """End one fault, or all. Crashed vertices stay down until they restart."""
+        """End one fault, or all. The radio stays on, and crashed vertices stay down."""
         self._require_open()
         self._plan.remove(handle)
         self.actions.append(Action(self.round, "heal", (handle,)))
@@ -221,6 +221,8 @@ class Network(NetworkState):
         self._stepper = Stepper(self._fleet, roster, collector, self._plan)
         for fault in spec.faults:
             self._add(fault)
+        if spec.radio_is_on:
+            self._plan.keep_radio_on()
         if self._recorder:
             self._recorder.begin(collector, roster)
 

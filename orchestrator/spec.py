@@ -23,7 +23,13 @@ class RunSpec:
         self.options = given = Options.checked(options)
         self.topology = load(topology, given.radius, given.radio)
         self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)
-        self.faults = faults.parse_plan(given.faults, given.radio)
+        rated = self.topology.delivery is not None
+        self.faults = faults.with_radio(faults.parse_plan(given.faults), rated, given.radio)
+
+    @property
+    def radio_is_on(self) -> bool:
+        """Whether the radio is part of the world, and so no fault that could be healed."""
+        return self.options.radio != faults.NO_RADIO and faults.Radio() in self.faults
 
     @property
     def record(self) -> Record:

@@ -3,10 +3,12 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from vicinal import specs
 from vicinal.errors import InputError
+from vicinal.faults import NO_RADIO
 from vicinal.topologies import positions
 from vicinal.topologies import radio as radios
 from vicinal.topologies.generators import GENERATORS, generate
@@ -24,12 +26,19 @@ def topology(source: Any, radius: float | None = None, radio: Any = None) -> "nx
     `source` is a spec such as `"torus:8x8"`, the path of a graph or positions file, or a networkx
     graph. `radius` joins the positions that are at most that far apart. `radio` is a link model,
     such as `"log-distance:sigma=4"`, which gives each edge a `delivery` attribute.
+    `"none"` takes the graph's rates away.
     """
-    return to_networkx(load(source, radius, radio))
+    return to_networkx(as_heard(load(source, radius, radio), radio))
+
+
+def as_heard(graph: Topology, radio: Any) -> Topology:
+    """Without its rates if the radio is off, so that a run on it loses nothing either."""
+    return replace(graph, delivery=None) if radio == NO_RADIO else graph
 
 
 def load(source: Any, radius: float | None = None, radio: Any = None) -> Topology:
     """Like `topology`, as arrays. It also takes a `Topology`, and never changes its argument."""
+    radio = None if radio == NO_RADIO else radio
     model = None if radio is None else radios.parse(radio)
     graph = _read(source, expect_positions=radius is not None or radio is not None)
     if not graph.n:

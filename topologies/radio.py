@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from vicinal import specs
 from vicinal.errors import InputError, unknown
+from vicinal.faults import NO_RADIO
 from vicinal.topologies import ieee802154, positions, shadowing
 from vicinal.topologies.graph import Topology
 from vicinal.wording import counted, quoted
@@ -90,7 +91,7 @@ def parse(radio: Any) -> Radio:
         raise InputError(f"radio must be a spec, a UnitDisk or a LogDistance, got {quoted(radio)}")
     kind = specs.split(radio)[0]
     if kind not in RADIOS:
-        raise unknown("radio", kind, RADIOS)
+        raise unknown("radio", kind, [*RADIOS, NO_RADIO])
     keys = fields(RADIOS[kind])
     converters = {key.name: specs.integer if key.type is int else specs.number for key in keys}
     required = [key.name for key in keys if key.default is MISSING]

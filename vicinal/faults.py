@@ -19,6 +19,9 @@ class _Verdict(Enum):
 DROP = _Verdict.DROP
 """What a `Tamper` function returns to drop the message."""
 
+NO_RADIO = "none"
+"""As `radio=`: the graph's delivery rates lose nothing, unless the `radio` fault is named."""
+
 _SPEC_KEYS = {"sender": "from", "receiver": "to"}
 _MOST_ROUNDS = 10**12
 _MOST_MS = 3_600_000
@@ -227,13 +230,30 @@ def parse(fault: str | Fault) -> Fault:
     return KINDS[name](**{names[key]: value for key, value in given.items()})
 
 
-def parse_plan(given: Any, radio: Any = None) -> list[Fault]:
-    """One fault or several. A link model, given as `radio`, loses messages by itself."""
+def parse_plan(given: Any) -> list[Fault]:
+    """One fault or several."""
     several = isinstance(given, Iterable) and not isinstance(given, str)
-    plan = list(map(parse, given if several else [given]))
-    if radio is not None and not any(isinstance(fault, Radio) for fault in plan):
-        plan.append(Radio())
-    return plan
+    return list(map(parse, given if several else [given]))
+
+
+def with_radio(plan: list[Fault], rated: bool, radio: Any) -> list[Fault]:
+    """The plan on a graph that may be `rated`: one with delivery rates loses messages at them.
+
+    Naming the fault as well changes nothing. One that selects links or rounds says where it loses.
+    """
+    named = [fault for fault in plan if isinstance(fault, Radio)]
+    if not rated or radio == NO_RADIO or (named and Radio() not in named):
+        return plan
+    return [*without_radio(plan), Radio()]
+
+
+def radio_switch(radio: Any) -> str | None:
+    """What is left of `radio=` once the graph has its rates: whether they are off."""
+    return NO_RADIO if radio == NO_RADIO else None
+
+
+def without_radio(plan: list[Fault]) -> list[Fault]:
+    return [fault for fault in plan if not isinstance(fault, Radio)]
 
 
 def _reader(name: str) -> specs.Converter:

@@ -7,10 +7,11 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from vicinal import faults, specs
 from vicinal.errors import InputError, unknown
 from vicinal.orchestrator.experiments import keys
 from vicinal.orchestrator.experiments.measures import RESERVED, STANDARD
@@ -166,8 +167,25 @@ class Point:
     def __str__(self) -> str:
         return ", ".join(f"{axis} = {value}" for axis, value in self.place.items())
 
+    @property
+    def asks_for_radio(self) -> bool:
+        """Whether it gives a link model, or names the `radio` fault."""
+        plan = self.settings.get("faults", [])
+        kinds = [specs.split(str(f))[0] for f in (plan if isinstance(plan, list) else [plan])]
+        return "radio" in kinds or self.settings.get("radio", faults.NO_RADIO) != faults.NO_RADIO
 
-def points(experiment: Experiment) -> Iterator[Point]:
+
+def points(experiment: Experiment) -> list[Point]:
+    """If only some ask for the radio, and none turns it off, the others are to run without it."""
+    grid = list(_grid(experiment))
+    says_off = any(faults.radio_switch(point.settings.get("radio")) for point in grid)
+    if says_off or not any(point.asks_for_radio for point in grid):
+        return grid
+    off = {"radio": faults.NO_RADIO}
+    return [p if p.asks_for_radio else replace(p, settings=p.settings | off) for p in grid]
+
+
+def _grid(experiment: Experiment) -> Iterator[Point]:
     given, axes = experiment.settings | experiment.variables, experiment.axes
     # Graphs and models change slowest, so that each is loaded as seldom as can be.
     order = sorted(given, key=lambda key: key not in ("topology", "radius", "radio", "model"))

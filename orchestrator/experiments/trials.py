@@ -20,6 +20,8 @@ from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.spec import RunSpec
 from vicinal.topologies.loading import load
 
+_Planned = tuple[RunSpec, list[str], Callable[[int], Any]]  # and the hashes of its files
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -41,33 +43,34 @@ class Planner:
         for key, value in point.settings.items():
             keys.require_kind(key, value, keys.SETTINGS[key])
         options = dict(point.settings)
-        options["faults"] = faults.parse_plan(options.get("faults", []), options.get("radio"))
+        options["faults"] = faults.parse_plan(options.get("faults", []))
         if "topology" in options:
             options["topology"] = self._sources.path_or_spec(options["topology"])
         if "program" in options:
-            hashes, start = self._program(options | {"params": point.params})
+            spec, hashes, start = self._program(options | {"params": point.params})
         elif "model" in options:
-            hashes, start = self._sampling(options)
+            spec, hashes, start = self._sampling(options)
         else:
             raise InputError("the program or model is empty")
+        _check_fit(spec)
         seen = point.columns if metrics_see_columns else None
         facts = json.dumps(
-            [self._shared, point.settings, point.params, hashes, seen], sort_keys=True
+            [self._shared, _spelled_out(point, spec), point.params, hashes, seen], sort_keys=True
         )
         return Trial(point, hashlib.sha256(facts.encode()).hexdigest(), start)
 
-    def _program(self, options: dict[str, Any]) -> tuple[list[str], Callable[[int], Any]]:
+    def _program(self, options: dict[str, Any]) -> _Planned:
         if "topology" not in options:
             raise InputError('a program needs a topology, such as topology = "torus:8x8"')
-        source = options.pop("topology"), options.pop("radius", None), options.pop("radio", None)
+        source = options.pop("topology"), options.pop("radius", None), _take_link_model(options)
         if "readings" in options:
             options["readings"] = self._sources.path(options["readings"])
         program, code = self._sources.function(options.pop("program"))
         hashes = code + self._sources.hashes([source[0], options.get("readings", "")])
-        _check_fit(RunSpec(self._graph(*source), program, options))
-        return hashes, lambda seed: run(self._graph(*source), program, **options, seed=seed)
+        spec = RunSpec(self._graph(*source), program, options)
+        return spec, hashes, lambda seed: run(self._graph(*source), program, **options, seed=seed)
 
-    def _sampling(self, options: dict[str, Any]) -> tuple[list[str], Callable[[int], Any]]:
+    def _sampling(self, options: dict[str, Any]) -> _Planned:
         from vicinal.orchestrator.sampling.ensemble import require_room
         from vicinal.orchestrator.sampling.sample import sample
         from vicinal.orchestrator.sampling.settings import NETWORK_OPTIONS, Settings, checked_init
@@ -81,7 +84,7 @@ class Planner:
         evidence = options.pop("evidence", None)
         evidence = evidence and self._sources.path_or_spec(evidence, signs="=")
         hashes = self._sources.hashes([where, evidence or f"{where.removesuffix('.gz')}.evid"])
-        source = where, spec, evidence, options.pop("radius", None), options.pop("radio", None)
+        source = where, spec, evidence, options.pop("radius", None), _take_link_model(options)
         model = self._model(*source)
 
         network = {key: value for key, value in options.items() if key in NETWORK_OPTIONS}
@@ -90,8 +93,26 @@ class Planner:
         require_room(model, settings.chain, settings.chains)
         if "init" in options:
             checked_init(model, options["init"], settings.chains)
-        _check_fit(RunSpec(model.topology, "flood", network))  # any program will do
-        return hashes, lambda seed: sample(self._model(*source), **options, seed=seed)
+        checked = RunSpec(model.topology, "flood", network)  # any program will do
+        return checked, hashes, lambda seed: sample(self._model(*source), **options, seed=seed)
+
+
+def _take_link_model(options: dict[str, Any]) -> str | None:
+    """A model goes to the graph, which is loaded once; `none` stays with the run."""
+    return None if faults.radio_switch(options.get("radio")) else options.pop("radio", None)
+
+
+def _spelled_out(point: Point, spec: RunSpec) -> dict[str, Any]:
+    """The settings as a journal knows them, where a radio that no setting asks for is off.
+
+    That is how journals of format 1 were written, so their cells keep their meaning.
+    """
+    settings = dict(point.settings)
+    if faults.radio_switch(settings.get("radio")):
+        del settings["radio"]
+    elif spec.radio_is_on and not point.asks_for_radio:
+        settings["radio"] = True
+    return settings
 
 
 def _load_model(source: str, spec: str | None, evidence: Any, radius: Any, radio: Any) -> Any:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError, reading
+from vicinal.faults import NO_RADIO
 from vicinal.plain import plain
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.writing import write_whole
@@ -97,6 +98,8 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
         )
     if "kind" not in manifest:
         raise InputError(f"{file} is damaged: it lacks 'kind'")
+    if manifest["version"] == 1 and isinstance(manifest.get("network"), dict):
+        manifest["network"]["radio"] = NO_RADIO  # only the faults that it lists lost messages
     return manifest
 
 

@@ -36,6 +36,7 @@ def recipe_of(spec: RunSpec, folder: Path) -> Recipe:
     return {
         "options": {name: getattr(options, name) for name in _PLAIN_OPTIONS}
         | {
+            "radio": faults.radio_switch(options.radio),
             "round_timeout": float(options.round_timeout),
             "energy": options.energy and {k: float(v) for k, v in asdict(options.energy).items()},
         },

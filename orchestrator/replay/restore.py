@@ -39,6 +39,8 @@ class Restored:
         self.options["params"] = self._params(checked.params)
         self.options["invariants"] = checked.invariants if "invariants" in given else self._checks()
         planned = self._planned(supplied if "faults" in given else None)
+        if faults.radio_switch(given.get("radio")) and "faults" not in given:
+            planned = faults.without_radio(planned)
         self.options["faults"] = list(filter(self.can_apply, planned))
         self._note_the_rest({*given, *["topology"] * (topology is not None)})
 

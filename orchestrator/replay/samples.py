@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vicinal import faults
 from vicinal.errors import InputError, NotMixed, RunFailed
 from vicinal.orchestrator.records.folder import PathLike, read_manifest
 from vicinal.orchestrator.replay.differences import Difference, Replay
@@ -67,5 +68,7 @@ def sample_again(
         raise InputError(f"{path} ran with a Tamper function, which it cannot hold; give faults")
     if network.keys() & {"mode", "workers", "links"}:  # the old placement may clash with the new
         stored |= {"mode": None, "workers": None, "links": None}
+    if faults.radio_switch(network.get("radio")):
+        stored["faults"] = faults.without_radio(stored["faults"])
     settings = replace(old.settings, network=stored | network)
     return sample_with(old.model, settings, old.init, out, progress)

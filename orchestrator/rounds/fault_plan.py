@@ -28,6 +28,7 @@ class FaultPlan:
         self._keys = keys
         self._seed = seed
         self._can_stall = can_stall
+        self._radio: Handle | None = None  # if it is part of the world
         self._uses: Counter[str] = Counter()
         self._active: dict[str, Rule] = {}
         self._timed: dict[tuple[type, int], list[Rule]] = {}  # by kind and round
@@ -41,12 +42,18 @@ class FaultPlan:
         """The faults that hosts apply."""
         return list(self._active.values())
 
+    def keep_radio_on(self) -> None:
+        """From now on the `radio` fault cannot be removed, and adding another changes nothing."""
+        self._radio = Handle(str(faults.Radio()))
+
     def add(self, spec: str | faults.Fault, round: int) -> Handle:
         fault = faults.parse(spec)
         # The name seeds the fault's stream, so adding or removing a fault changes no other.
         repeats = self._uses[str(fault)]
         name = f"{fault}#{repeats + 1}" if repeats else str(fault)
         rule = self._resolved(Rule(name, fault, draws.digest(self._seed, "fault", name), round))
+        if self._radio and isinstance(fault, faults.Radio):
+            return self._radio
         if isinstance(fault, faults.Crash | faults.Stall):
             at = round if fault.at is None else fault.at
             restart = getattr(fault, "restart", None)
@@ -63,7 +70,9 @@ class FaultPlan:
     def remove(self, handle: Handle | None) -> None:
         if handle is not None and getattr(handle, "name", None) not in self.history:
             raise InputError(f"heal takes a handle from this network's inject, got {handle!r}")
-        names = {handle.name} if handle else self.history.keys()
+        names = {handle.name} if handle else set(self.history)
+        if self._radio:
+            names.discard(self._radio.name)
         self._active = {name: rule for name, rule in self._active.items() if name not in names}
         for rules in self._timed.values():
             rules[:] = [rule for rule in rules if rule.name not in names]

@@ -90,9 +90,7 @@ class Stepper:
     def _carry_out(self, rules: list[protocol.Rule]) -> None:
         """The crashes of one round, with one command to each host."""
         roster = self._roster
-        targets: list[list[int]] = [
-            [] if rule.nodes is None else rule.nodes.tolist() for rule in rules
-        ]
+        targets = [rule.nodes.tolist() for rule in rules if rule.nodes is not None]
         halted = self._halt(dict.fromkeys(chain.from_iterable(targets)))
         for rule, vertices in zip(rules, targets, strict=True):
             assert isinstance(rule.fault, faults.Crash)

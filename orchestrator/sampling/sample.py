@@ -83,6 +83,7 @@ def sample_with(
 ) -> Samples:
     chains = settings.chains
     require_room(require_model(model), settings.chain, chains)
+    settings = settings.on(model)
     if out is not None:
         require_free(out)
     if init is not None:

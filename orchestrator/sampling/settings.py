@@ -1,7 +1,7 @@
 """The arguments of `sample`, checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -16,7 +16,7 @@ from vicinal.specs import whole
 
 DEFAULT_MAX_ROUNDS = 8192
 NETWORK_OPTIONS = (
-    *("seed", "mode", "workers", "links", "cluster", "faults"),
+    *("seed", "mode", "workers", "links", "cluster", "faults", "radio"),
     *("round_timeout", "on_failure", "max_message_bytes"),
 )
 
@@ -51,7 +51,12 @@ class Settings:
             known = [*vars(self).keys() - {"network"}, "init", "out", *NETWORK_OPTIONS]
             raise unknown("argument of sample", name, sorted(known))
         plan = faults.parse_plan(self.network.get("faults") or ())
-        self.network = self.network | {"faults": plan}
+        if (radio := self.network.get("radio")) not in (None, faults.NO_RADIO):
+            raise InputError(
+                f"radio can only be 'none' here, got {radio!r}; to rate the links, build the model "
+                "on vicinal.topology(positions, radio=...)"
+            )
+        self.network = self.network | {"faults": plan, "radio": radio}
         if self.rounds is None and (cause := self.bias):
             raise InputError(f"{cause} does not converge to the model's law; give rounds to run it")
 
@@ -72,6 +77,12 @@ class Settings:
     @property
     def faults_seen(self) -> bool:
         return any(fault.seen for fault in self.network["faults"])
+
+    def on(self, model: Model) -> "Settings":
+        """With the radio among the faults, if the model's graph has delivery rates."""
+        rated = model.topology.delivery is not None
+        plan = faults.with_radio(self.network["faults"], rated, self.network["radio"])
+        return replace(self, network=self.network | {"faults": plan})
 
     def round_limit(self, n: int) -> int:
         return self.max_rounds or DEFAULT_MAX_ROUNDS * self.chain.round_scale(n)

@@ -127,7 +127,10 @@ class Trace:
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
-        return dict(self._opening(1))
+        recipe = dict(self._opening(1))
+        with reading(self._source):  # in folders of format 1, the radio is only ever a fault
+            recipe["options"].setdefault("radio", faults.NO_RADIO)
+        return recipe
 
     @cached_property
     def events(self) -> list[Event]:

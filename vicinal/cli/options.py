@@ -16,7 +16,7 @@ Radius = Annotated[
     float | None, Option(help="Read the file as positions; join those at most this far apart.")
 ]
 Radio = Annotated[
-    str | None, Option(help="Link model, such as log-distance:sigma=4 or unit-disk:radius=7.")
+    str | None, Option(help="Link model, such as log-distance:sigma=4; or none, to lose nothing.")
 ]
 Seed = Annotated[int | None, Option(help="One seed gives one result. [default: fresh]")]
 Mode = Annotated[

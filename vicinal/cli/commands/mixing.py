@@ -41,6 +41,7 @@ def command(
     sizes: Sizes = None,
     degrees: Degrees = None,
     radius: options.Radius = None,
+    radio: options.Radio = None,
     algorithms: Algorithms = None,
     trials: Trials = 64,
     max_rounds: sampling.MaxRounds = None,
@@ -58,6 +59,7 @@ def command(
     Two copies of a chain start from all 0 and all 1 and run under the same randomness until they
     meet. The table gives the median over the trials.
     """
+    from vicinal.faults import radio_switch
     from vicinal.orchestrator.records.folder import publish, require_free
     from vicinal.orchestrator.sampling.mixing import mixing
     from vicinal.topologies.loading import load
@@ -75,12 +77,13 @@ def command(
     with output.progress("measurement", len(sources) * len(names)) as progress:
         rows = mixing(
             spec,
-            [load(source, radius) for source in sources],
+            [load(source, radius, radio) for source in sources],
             names,
             trials=trials,
             max_rounds=max_rounds,
             activation=activation,
             progress=progress,
+            radio=radio_switch(radio),
             **options.given(seed=seed, mode=mode, workers=workers, links=links, faults=faults),
         )
     facts = {"kind": "mixing", "model": spec, "seed": rows[0].seed, "faults": faults or []}

@@ -59,7 +59,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Sample a colouring, a spin system or a UAI model, with a node at every vertex."""
-    from vicinal.faults import parse_plan
+    from vicinal.faults import radio_switch
     from vicinal.models.gibbs import exact
     from vicinal.models.loading import load_model
     from vicinal.orchestrator.sampling.sample import sample
@@ -72,7 +72,8 @@ def command(
         mode=mode,
         workers=workers,
         links=links,
-        faults=parse_plan(faults or (), radio),
+        faults=faults,
+        radio=radio_switch(radio),
         round_timeout=round_timeout,
         on_failure=on_failure,
         cluster=cluster,

@@ -36,7 +36,7 @@ def command(
     """Describe a graph and how it was read; draw it, or convert it to another format."""
     from vicinal.topologies.converting import convert
     from vicinal.topologies.drawing import picture
-    from vicinal.topologies.loading import load
+    from vicinal.topologies.loading import as_heard, load
     from vicinal.topologies.structure import describe
     from vicinal.topologies.writing import write_whole
 
@@ -46,7 +46,7 @@ def command(
         raise InputError(f"{out} exists; give --force to replace it")
     if draw and draw.suffix.lower() not in picture.PICTURES:
         raise InputError(f"{draw}: {unknown('extension', draw.suffix, picture.PICTURES)}")
-    graph = load(source, radius, radio)
+    graph = as_heard(load(source, radius, radio), radio)
     facts, files = describe(graph), {}
     if out:
         files[out], lost = convert(graph, out)
