@@ -259,6 +259,7 @@ class Report(TypedDict, total=False):
     coins: list[CoinCount]
     spent: Numbers
     logged: dict[str, Any]  # the fields of a log record
+    imported: dict[str, str]  # the file of each module that was imported since the host began
     measured: dict[str, list[Any]]  # by coverage.py
 
 

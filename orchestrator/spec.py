@@ -7,6 +7,7 @@ from vicinal import faults
 from vicinal.nodes.protocol import Record
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import make_job
+from vicinal.orchestrator.user_code import require_not_loading
 from vicinal.topologies.loading import load
 
 
@@ -20,6 +21,7 @@ class Action(NamedTuple):
 
 class RunSpec:
     def __init__(self, topology: Any, program: Any, options: Mapping[str, Any]) -> None:
+        require_not_loading()
         self.options = given = Options.checked(options)
         self.topology = load(topology, given.radius, given.radio)
         self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)

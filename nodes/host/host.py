@@ -2,6 +2,7 @@
 
 import math
 import ssl
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from vicinal.faults import Tamper
+from vicinal.modules import module_files
 from vicinal.nodes import protocol
 from vicinal.nodes.context import Context
 from vicinal.nodes.faults.counts import Counts
@@ -117,6 +119,7 @@ class Host:
         self._tampers: list[PerReceiver] = []
         self._watched: list[Isolation] = []
         self._next_check = math.inf  # the round
+        self._modules = len(sys.modules)
 
     def round(self) -> bool:
         """With every vertex parked: one round, or another command. False once the run is over.
@@ -297,6 +300,9 @@ class Host:
             return
         self._report |= self._counts.take()
         self._report["in_flight"] = [m.slot for due in self.judge.late.values() for m in due]
+        if len(sys.modules) != self._modules:  # a sweep has to know all the code that ran
+            self._report["imported"] = module_files(self._modules)
+            self._modules = len(sys.modules)
         self._report["coins"] = self.context.coins.take_counts()
         if self.context.meter:
             self._report["spent"] = self.context.meter.spent

@@ -13,13 +13,17 @@ from typing import Any, Self
 
 from vicinal import specs
 from vicinal.errors import Error, InputError
+from vicinal.modules import module_files
 from vicinal.nodes.external.program import External
 from vicinal.orchestrator.programs import load_function, resolve
+from vicinal.orchestrator.user_code import is_users_own
 from vicinal.topologies.generators import GENERATORS
+
+_IMPORTERS = ("import_module", "__import__")
 
 
 class Sources:
-    """Inside its `with`, modules beside the experiment can be imported, and are read afresh."""
+    """Inside its `with`, the experiment's folder is searched, and user modules are read afresh."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
@@ -27,9 +31,11 @@ class Sources:
         self._functions: dict[str, tuple[Any, list[str]]] = {}
         self._code: set[Path] = set()
         self._displaced: dict[str, Any] = {}
+        self._late: dict[str, str] = {}  # hashes of the modules that only running showed, by path
 
     def __enter__(self) -> Self:
-        self._search_path = list(sys.path)
+        self._search_path, self._known = list(sys.path), module_files()
+        self._callers = set(self._known)  # the modules to put back
         sys.path.append(str(self._folder))
         importlib.invalidate_caches()
         return self
@@ -67,6 +73,27 @@ class Sources:
             self._functions[reference] = self._load(reference)
         return self._functions[reference]
 
+    def imported_late(self, by_hosts: dict[str, str]) -> dict[str, str]:
+        """The path and hash of each module that cells have imported in ways that no source shows.
+
+        One process may serve many cells and import a module once, so they count for all of them.
+        """
+        for file in _users_own(by_hosts | self._new_modules()):
+            self._code.add(file)
+            for digest in self.hashes([file]):
+                self._late[os.path.relpath(file, self._folder)] = digest
+        return dict(self._late)
+
+    def are_unchanged(self, late: dict[str, str] | None) -> bool:
+        """For what `imported_late` gave in an earlier sweep."""
+        if not late:
+            return True
+        for path in late.keys() - self._late.keys():
+            file = Path(os.path.normpath(self._folder / path))
+            self._read_afresh({file})
+            self._late[path] = "".join(self.hashes([file]))
+        return all(self._late[path] == digest for path, digest in late.items())
+
     def require_unchanged(self) -> None:
         for file, (digest, stamp) in list(self._files.items()):
             if _stamp(file) != stamp:
@@ -78,20 +105,41 @@ class Sources:
         source, _, name = reference.rpartition(":")
         if not source:
             return resolve(reference), []
+        files, folders = [], [self._folder]
         if source.endswith(".py"):
-            file = Path(self.path(source)).resolve()
-            reference, code = f"{file}:{name}", with_imports([file], [file.parent, self._folder])
-        else:
-            code = with_imports(local_files(source, [self._folder]), [self._folder])
-        self._displaced |= unimport(code - self._code)
-        self._code |= code
-        forget_bytecode(code)
-        hashes = self.hashes(code)
-        function = load_function(reference)
+            files = [Path(self.path(source)).resolve()]
+            reference, folders = f"{files[0]}:{name}", [files[0].parent, self._folder]
+        code = with_imports(files or files_of(source, folders), folders)
+        while True:  # loading may extend sys.path, or import by a computed name
+            self._read_afresh(code)
+            hashes = self.hashes(code)
+            self._new_modules()
+            function = load_function(reference)
+            found = with_imports(code | _users_own(self._new_modules()), folders)
+            if found <= code:
+                break
+            self._read_afresh(found - code)
+            unimport(code)
+            code = found
         installed = getattr(sys.modules.get(source), "__file__", None)
         words = function.command if isinstance(function, External) else []
         others = [*filter(None, [installed]), *map(os.path.abspath, words)]
         return function, sorted({*hashes, *self.hashes(others)})
+
+    def _read_afresh(self, files: set[Path]) -> None:
+        modules = unimport(files - self._code)
+        self._displaced |= {name: modules[name] for name in modules.keys() & self._callers}
+        forget_bytecode(files - self._code)
+        self._code |= files
+
+    def _new_modules(self) -> dict[str, str]:
+        """Those that this process has imported since the last call."""
+        known, self._known = self._known, module_files()
+        return dict(self._known.items() - known.items())
+
+
+def _users_own(modules: dict[str, str]) -> set[Path]:
+    return {Path(os.path.abspath(f)) for name, f in modules.items() if is_users_own(name, f)}
 
 
 def _stamp(file: Path) -> object:
@@ -103,13 +151,13 @@ def _stamp(file: Path) -> object:
 
 
 def with_imports(files: Iterable[Path], folders: list[Path]) -> set[Path]:
-    """These files, and all that they import from those folders, even inside a function."""
+    """These files, and all of the user's own that they import, even inside a function."""
     found: set[Path] = set()
     pending = list(files)
     while pending:
         if (file := pending.pop()) not in found:
             found.add(file)
-            pending += [other for name in _imported(file) for other in local_files(name, folders)]
+            pending += [other for name in _imported(file) for other in files_of(name, folders)]
     return found
 
 
@@ -123,14 +171,25 @@ def _imported(file: Path) -> Iterator[str]:
             yield from (alias.name for alias in statement.names)
         elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
             yield statement.module
+        elif isinstance(statement, ast.Call) and ast.unparse(statement.func).endswith(_IMPORTERS):
+            given = [getattr(argument, "value", None) for argument in statement.args[:1]]
+            yield from (name for name in given if isinstance(name, str))
 
 
-def local_files(module: str, folders: list[Path]) -> list[Path]:
-    """The file of a module in these folders, or all files of its package."""
+def files_of(module: str, folders: list[Path]) -> list[Path]:
+    """A user's module, or all files of its package: in these folders, and where Python finds it."""
     top = module.partition(".")[0]
     if top == "vicinal" or not top.isidentifier():
         return []
-    return [file for at in folders for file in (*at.glob(f"{top}.py"), *at.glob(f"{top}/**/*.py"))]
+    found = [file for at in folders for kind in (".py", "/**/*.py") for file in at.glob(top + kind)]
+    spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+    places = [getattr(sys.modules.get(top), "__file__", None)]
+    if spec:
+        places += spec.submodule_search_locations or [spec.origin]
+    for place in (Path(os.path.abspath(place)) for place in places if place):
+        if is_users_own(top, str(place / "__init__.py" if place.is_dir() else place)):
+            found += place.glob("**/*.py") if place.is_dir() else [place]
+    return found
 
 
 def forget_bytecode(files: set[Path]) -> None:
@@ -142,6 +201,5 @@ def forget_bytecode(files: set[Path]) -> None:
 
 def unimport(files: set[Path]) -> dict[str, Any]:
     paths = set(map(str, files))
-    modules = list(sys.modules.items())
-    stale = [n for n, m in modules if getattr(m, "__dict__", {}).get("__file__") in paths]
+    stale = [name for name, file in module_files().items() if os.path.abspath(file) in paths]
     return {name: sys.modules.pop(name) for name in stale if name != "__main__"}

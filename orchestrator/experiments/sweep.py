@@ -21,6 +21,7 @@ from vicinal.orchestrator.experiments.measures import Metrics
 from vicinal.orchestrator.experiments.outputs import Cell, Row, Sweep
 from vicinal.orchestrator.experiments.sources import Sources
 from vicinal.orchestrator.experiments.trials import Planner, Trial
+from vicinal.orchestrator.user_code import require_not_loading
 from vicinal.topologies.writing import write_whole
 
 _REFRESH_S = 15  # between updates of results.csv
@@ -48,13 +49,15 @@ def run_experiment(
     retry_failed: bool,
     progress: Callable[[int], object] | None,
 ) -> Sweep:
+    require_not_loading()
     path = experiment.path
     folder = (Path(out) if out else path.with_name(f"{path.stem}-results")).expanduser().absolute()
     with Sources(path.parent) as sources:
         trials, metrics = _plan(experiment, sources)
         with open_journal(folder) as journal:
             todo = [(trial, seed) for trial in trials for seed in experiment.seeds]
-            records = [journal.get(trial.identity, seed) for trial, seed in todo]
+            stored = (journal.get(trial.identity, seed) for trial, seed in todo)
+            records = [r if r and sources.are_unchanged(r.get("late")) else None for r in stored]
             missing = [i for i, r in enumerate(records) if not r or (retry_failed and "error" in r)]
 
             def finished() -> list[Cell]:
@@ -71,7 +74,9 @@ def run_experiment(
                     if progress:
                         progress(done)
                     trial, seed = todo[i]
-                    record = _attempt(trial, seed, metrics)
+                    record, imported = _attempt(trial, seed, metrics)
+                    if late := sources.imported_late(imported):
+                        record["late"] = late
                     sources.require_unchanged()
                     journal.put(trial.identity, seed, record)
                     records[i] = record
@@ -112,17 +117,20 @@ def _advice(experiment: Experiment, message: str) -> str:
     return ""
 
 
-def _attempt(trial: Trial, seed: int, metrics: Metrics | None) -> Record:
+def _attempt(trial: Trial, seed: int, metrics: Metrics | None) -> tuple[Record, dict[str, str]]:
+    """The cell's record, and the modules that its hosts imported."""
+    result: Any = None
     try:
         result = trial.run(seed)
-        record: dict[str, Any] = {"standard": measures.standard(result)}
+        record: Record = {"standard": measures.standard(result)}
         if metrics:
             record["metrics"] = metrics(result, trial.point.columns | {"seed": seed})
     except Error as error:
-        return {"error": f"{type(error).__name__}: {error}"}
+        record = {"error": f"{type(error).__name__}: {error}"}
+        result = getattr(error, "partial", result)
     except (Exception, SystemExit) as error:
-        return {"error": f"{type(error).__name__}: {error}\n{traceback.format_exc().rstrip()}"}
-    return record
+        record = {"error": f"{type(error).__name__}: {error}\n{traceback.format_exc().rstrip()}"}
+    return record, getattr(result, "imported", {})
 
 
 def _write_summary(experiment: Experiment, cells: list[Cell], folder: Path) -> list[Row]:

@@ -14,6 +14,7 @@ from vicinal.errors import InputError
 from vicinal.nodes.external.program import External, external
 from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
 from vicinal.orchestrator.records.scripts import load_from_script
+from vicinal.orchestrator.user_code import StartsRuns
 from vicinal.transport.codec import Unsendable, encode
 
 Reference = dict[str, Any]
@@ -55,7 +56,13 @@ def restore(reference: Reference, folder: Path) -> Any:
         raise InputError("it is a closure or an object, which only a pickle could hold")
     bases = zip((folder.resolve(), Path()), reference.get("files", ()), strict=False)
     files = [(base / file).resolve() for base, file in bases]
-    function = _find(reference["import"], files, reference.get("sha256"))
+    try:
+        function = _find(reference["import"], files, reference.get("sha256"))
+    except StartsRuns:
+        if reference["import"].startswith("__main__:") or not any(map(Path.is_file, files)):
+            raise
+        name = reference["import"].rpartition(":")[2]  # of a module that is a script as well
+        function = load_from_script(next(filter(Path.is_file, files)), name)
     if "partial" in reference:
         arguments, keywords = reference["partial"]
         return partial(function, *arguments, **keywords)
@@ -81,7 +88,8 @@ def _find(path: str, files: list[Path], recorded_hash: str | None) -> Any:
     found = _look_up(vars(loaded), name) if loaded else None
     if found and (_file_of(found) in files or _file_of(found) is file is None):
         if (own := _file_of(found)) and source_hash(found) != recorded_hash and _is_newer(own):
-            return load_from_script(own, name, getattr(loaded, "__package__", None))
+            package = getattr(loaded, "__package__", None)
+            return load_from_script(own, name, package, whole=module != "__main__")
         return found
     if file is None:
         if module == "__main__" or module.startswith(FILE_MODULE_PREFIX):

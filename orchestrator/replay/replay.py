@@ -42,6 +42,8 @@ def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any)
     if old.failure and old.failure["vertex"] is None and restored.lacks_invariant:
         old = old._replace(failure=None)
     found = _whole(old, restored) if node is None else _one_vertex(old, restored, node)
+    if found.difference:
+        restored.require_certain(found.difference)
     found.changed, found.notes = restored.changed, restored.notes + found.notes
     if old.run is None:
         found.notes.append(f"the run did not end, so only its {trace.rounds:,} rounds are compared")

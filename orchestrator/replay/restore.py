@@ -13,7 +13,11 @@ from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import resolve
 from vicinal.orchestrator.records.recipe import PLACEMENT
 from vicinal.orchestrator.records.references import Reference, restore, source_hash
+from vicinal.orchestrator.records.scripts import uncertain_names
 from vicinal.orchestrator.traces.trace import Trace
+from vicinal.orchestrator.user_code import StartsRuns, only_loading
+
+_GUARD = 'put the script\'s runs under `if __name__ == "__main__":`'
 
 
 class Restored:
@@ -22,6 +26,7 @@ class Restored:
         self.changed: list[str] = []
         self.notes: list[str] = []
         self.lacks_invariant = False
+        self._restored: list[tuple[Any, str, str]] = []  # what each is, and how to give it
         self._trace, self._recipe = trace, trace.recipe
         self._base = trace.folder or Path(os.sep)
         given = {name: value for name, value in given.items() if value is not None}
@@ -56,6 +61,17 @@ class Restored:
         """A stall needs a process to stop, and changes only the time."""
         return not (isinstance(fault, faults.Stall) and self.options["workers"] == 0)
 
+    def require_certain(self, difference: object) -> None:
+        """A difference says nothing if a script's values may not be those of the run."""
+        for function, what, argument in self._restored:
+            if names := uncertain_names(function):
+                raise InputError(
+                    f"cannot tell whether the run repeats: {what} uses {', '.join(names)}, which "
+                    "its script computes or changes, and a replay does not run the script. To "
+                    f"import it whole, {_GUARD}, and name the function with {argument}.\n"
+                    f"With the values at hand, the replay departs in {difference}"
+                )
+
     def _programs(self, program: Any, others: Mapping[Any, Any]) -> tuple[Any, dict[Any, Any]]:
         references, labels = self._recipe["programs"], self._trace.topology.labels
         argument = "program= (--program)"
@@ -74,13 +90,21 @@ class Restored:
 
     def _function(self, reference: Reference, given: Any, what: str, argument: str) -> Any:
         try:
-            function = restore(reference, self._base) if given is None else resolve(given)
+            with only_loading():
+                function = restore(reference, self._base) if given is None else resolve(given)
+        except StartsRuns:
+            raise InputError(
+                f"loading {what} {given or reference['name']} would start the runs of its script "
+                f"again; {_GUARD}, and name the function with {argument}"
+            ) from None
         except InputError as error:
             if given is not None:
                 raise
             raise InputError(
                 f"cannot load {what} {reference['name']}: {error}; give it again with {argument}"
             ) from error
+        if given is None:
+            self._restored.append((function, f"{what} {reference['name']}", argument))
         then, now = reference.get("sha256"), source_hash(function)
         if then and now and then != now and reference["name"] not in self.changed:
             self.changed.append(reference["name"])

@@ -28,6 +28,7 @@ class Collector:
         self.events: list[Event] = []
         self.latest: dict[Label, dict[str, Any]] = {}
         self.output: dict[Label, str] = {}
+        self.imported: dict[str, str] = {}
         self.counters = Counters(topology)
         self.coins = CoinTally(topology)
         self.spent = np.zeros(topology.n)
@@ -53,6 +54,7 @@ class Collector:
             roster.results.update(zip(vertices.tolist(), results, strict=True))
         roster.drained += report.get("drained", ())
         roster.stores |= report.get("stores", {})
+        self.imported |= report.get("imported", {})
         for late in report.get("late", ()):
             roster.mail[self._topology.owners.item(slots[late.slot])].append(late)
         if "counts" not in report:
@@ -141,6 +143,7 @@ class Collector:
             changes=roster.changes,
             failures={labels[vertex]: text for vertex, text in sorted(roster.failures.items())},
             output=self.output,
+            imported=self.imported,
             energy=dict(zip(labels, self.spent.tolist(), strict=True)) if options.energy else {},
         )
 

@@ -31,6 +31,7 @@ class Run:
     failures: dict[Label, str]  # why each vertex died, under on_failure="continue"
     output: dict[Label, str]  # the end of what each vertex printed
     energy: dict[Label, float] = field(default_factory=dict)  # joules spent
+    imported: dict[str, str] = field(default_factory=dict)  # module → file, once it was under way
     folder: Path | None = None
     trace: Trace | None = None
 

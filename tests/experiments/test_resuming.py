@@ -1,6 +1,7 @@
 """A sweep folder loses no finished cell, redoes none, and shows none of another experiment."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -9,9 +10,10 @@ from contextlib import closing
 
 import psutil
 import pytest
-from support import survivors
+from support import ROOT, survivors
 
 import vicinal
+from vicinal.orchestrator.experiments.journal import open_journal
 
 FLOOD = 'topology = "path:3"\nprogram = "flood"\n'
 
@@ -147,10 +149,79 @@ def test_foreign_newer_and_damaged_folders_are_left_alone(experiment, tmp_path):
     with pytest.raises(vicinal.InputError, match="holds other files"):
         vicinal.sweep(path, out=out)
     with closing(sqlite3.connect(out / "cells.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(vicinal.InputError, match="format version 2"):
+        database.execute("PRAGMA user_version = 9")
+    with pytest.raises(vicinal.InputError, match="format version 9"):
         vicinal.sweep(path, out=out)
     (out / "cells.sqlite").write_text("not a database" * 20)
     with pytest.raises(vicinal.InputError, match="is damaged"):
         vicinal.sweep(path, out=out)
     assert (out / "results.csv").read_text() == "precious"
+
+
+ON_PATH = "import os, sys\nLIB = os.path.join(os.path.dirname(__file__), 'lib')\n"
+RETURNS_K = "async def program(node): return K"
+WAYS_TO_IMPORT = {
+    "sys.path": "sys.path.insert(0, LIB)\nfrom far import K\n" + RETURNS_K,
+    "PYTHONPATH": "from far import K\n" + RETURNS_K,
+    "package": "sys.path.insert(0, LIB)\nfrom box.inner import K\n" + RETURNS_K,
+    "inside": "sys.path.insert(0, LIB)\nasync def program(node):\n from far import K\n return K",
+    "computed": "async def program(n):\n sys.path.append(LIB)\n return __import__('f' + 'ar').K",
+}
+
+
+@pytest.mark.parametrize(
+    ("way", "workers"), [*((way, 0) for way in WAYS_TO_IMPORT), ("computed", 1)]
+)
+def test_an_edit_to_a_helper_anywhere_runs_the_cells_again(
+    experiment, tmp_path, monkeypatch, way, workers
+):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr("vicinal.orchestrator.experiments.plotting.plot", lambda *given: b"")
+    (tmp_path / "lib/box").mkdir(parents=True)
+    (tmp_path / "lib/box/inner.py").write_text("from far import K")
+    helper = tmp_path / "lib/far.py"
+    helper.write_text("K = 1")
+    if way == "PYTHONPATH":
+        monkeypatch.syspath_prepend(tmp_path / "lib")
+    path = experiment(
+        'topology = "path:1"\nprogram = "own.py:program"\nmetrics = "m.py:k"\nseeds = 2',
+        placement=f"workers = {workers}\n",
+        own_py=ON_PATH + WAYS_TO_IMPORT[way],
+        m_py="def k(run): return run.results[0]",
+    )
+
+    def swept():
+        sweep = vicinal.sweep(path)
+        return sweep.ran, [row["k"] for row in sweep.rows]
+
+    assert (swept(), swept()) == ((2, [1, 1]), (0, [1, 1]))
+    before = helper.stat()
+    helper.write_text("K = 2")
+    os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (swept(), swept()) == ((2, [2, 2]), (0, [2, 2]))
+    assert "far" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("version", "damage"),
+    [
+        (2, "UPDATE cells SET record = replace(record, ': 36', ': 37')"),
+        (2, "UPDATE cells SET seed = seed || '0'"),
+        (2, "UPDATE cells SET record = CAST(x'ff' AS TEXT)"),
+        (2, "DROP TABLE cells"),
+        (2, "PRAGMA user_version = 0"),
+        *((1, f"UPDATE cells SET record = {x}") for x in ("'{x'", "'[]'", "'{}'", "NULL", "7")),
+        (1, "DROP TABLE cells"),
+    ],
+)
+def test_a_damaged_journal_is_refused_by_name(experiment, tmp_path, version, damage):
+    out = shutil.copytree(ROOT / "tests/recording/format1/rated/some-results", tmp_path / "out")
+    if version == 2:
+        with open_journal(out):
+            pass
+    with closing(sqlite3.connect(out / "cells.sqlite", isolation_level=None)) as database:
+        database.execute(damage)
+    before = {file: file.read_bytes() for file in out.iterdir()}
+    with pytest.raises(vicinal.InputError, match=r"cells\.sqlite is damaged"):
+        vicinal.sweep(experiment(FLOOD), out=out)
+    assert {file: file.read_bytes() for file in out.iterdir()} == before

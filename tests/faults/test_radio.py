@@ -53,12 +53,13 @@ def test_healing_leaves_it_on_and_injecting_adds_nothing():
         run = net.finish()
     assert run.stats["dropped_by"] == lost()
     assert vicinal.replay(run).identical
-    assert vicinal.replay(run, radio="none").run.stats["dropped"] == 0
 
 
 def test_a_run_without_it_replays_without_it(tmp_path):
     assert lost(radio="none", out=tmp_path / "a") == {}
     assert vicinal.replay(tmp_path / "a").identical
+    assert lost(out=tmp_path / "b")
+    assert vicinal.replay(tmp_path / "b", radio="none").run.stats["dropped"] == 0
 
 
 def test_drawn_plans_run_with_it():
