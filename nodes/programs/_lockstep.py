@@ -11,6 +11,8 @@ from typing import Any, Self
 from vicinal.nodes.node import Node
 
 PATIENCE = 100
+# Each step of a local algorithm decides a share of the vertices, so no honest run comes near this.
+MOST_LOCAL_STEPS = 500
 
 _WORKING, _FINISHED, _GAVE_UP = range(3)
 
@@ -25,16 +27,23 @@ class Lockstep:
     Silence cannot tell a crash from a cut link. So if a neighbour is silent for `patience` rounds,
     the vertex emits `gave_up` and skips the rest of the block. With `needs_all`, so do its
     neighbours in turn; otherwise they go on without it.
+
+    Tampered messages could keep a program going for ever. So it also gives up after `most_steps`,
+    and on a neighbour that is heard but stays at one step for longer than loss can explain.
     """
 
-    def __init__(self, node: Node, patience: int, needs_all: bool = True) -> None:
+    def __init__(
+        self, node: Node, patience: int, most_steps: float, needs_all: bool = True
+    ) -> None:
         self.count = 0  # of finished steps
+        self.most_steps = most_steps
         self._node = node
         self._patience = patience
         self._needs_all = needs_all
         self._sent: list[Any] = []  # the last two messages, newest first
         self._mail: defaultdict[int, dict[Any, Any]] = defaultdict(dict)  # by step, then sender
         self._last_heard = dict.fromkeys(node.neighbors, node.round)
+        self._progress = dict.fromkeys(node.neighbors, (0, node.round))  # highest step, since when
         self._last_step: dict[Any, int] = {}  # of the neighbours that have left
         self._quitter: Any = None
 
@@ -60,6 +69,8 @@ class Lockstep:
         node, step = self._node, self.count
         if step == 0 and node.store.get("has_spoken"):
             raise _CannotGoOn("it restarted, and forgot what it had told its neighbours")
+        if step >= self.most_steps:
+            raise _CannotGoOn(f"{step:,} steps were not enough, so messages must have been altered")
         self._sent = [message, *self._sent[:1]]
         mail, repeated = self._mail[step], self._sent[:1]
         awaited = node.neighbors
@@ -75,6 +86,8 @@ class Lockstep:
             )
             if lost := [u for u in awaited if self._is_silent(u)]:
                 raise _CannotGoOn(f"neighbour {lost[0]!r} was silent for {self._patience} rounds")
+            if lost := [u for u in awaited if self._is_stuck(u)]:
+                raise _CannotGoOn(f"neighbour {lost[0]!r} is heard, but never reaches step {step}")
             repeated = self._sent
         self.count += 1
         del self._mail[step]
@@ -87,7 +100,9 @@ class Lockstep:
         while staying:
             await self._round([status, self.count - 1, *repeated])
             staying = tuple(
-                u for u in staying if u not in self._last_step and not self._is_silent(u)
+                u
+                for u in staying
+                if not (u in self._last_step or self._is_silent(u) or self._is_stuck(u))
             )
             repeated = self._sent[:1] if status == _FINISHED else []
 
@@ -96,6 +111,8 @@ class Lockstep:
         self._last_heard.update(dict.fromkeys(inbox, self._node.round))
         for sender, _, theirs in inbox.deliveries:
             status, step, *messages = (_WORKING, theirs, None) if type(theirs) is int else theirs
+            if self._progress[sender][0] < step <= self.count + MOST_LOCAL_STEPS:
+                self._progress[sender] = step, self._node.round
             if status == _FINISHED:
                 self._last_step[sender] = step
             elif status == _GAVE_UP:
@@ -107,3 +124,9 @@ class Lockstep:
 
     def _is_silent(self, neighbor: Any) -> bool:
         return self._node.round - self._last_heard[neighbor] >= self._patience
+
+    def _is_stuck(self, neighbor: Any) -> bool:
+        """It may wait for one that waits in turn, but each in such a chain is a step behind."""
+        step, since = self._progress[neighbor]
+        chain = min(step + 2, self._node.n)
+        return self._node.round - since >= 2 * chain * max(self._patience, PATIENCE)

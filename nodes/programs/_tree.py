@@ -31,6 +31,11 @@ class _State(NamedTuple):
     ending: list[int] | None = None  # the last step, and the tree's height
 
 
+def most_tree_steps(node: Node) -> int:
+    """An eccentricity is less than n."""
+    return 3 * node.n + 3
+
+
 async def grow_tree(node: Node, steps: Lockstep, root: Any = None, value: float = 0) -> Tree:
     """The root is `root` in its component, and the largest label in any other."""
 

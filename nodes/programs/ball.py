@@ -22,7 +22,7 @@ async def ball(
     fresh = {node.id: list(node.neighbors)}
     known = dict(fresh)
     node.emit(known=1)
-    async with Lockstep(node, patience) as steps:
+    async with Lockstep(node, patience, node.n + 1) as steps:
         while fresh and steps.count < radius:
             inbox = await steps.exchange(fresh)
             fresh = {v: row for rows in inbox.values() for v, row in rows.items() if v not in known}

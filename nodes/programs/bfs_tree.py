@@ -5,7 +5,7 @@ from typing import Any
 from vicinal.nodes.node import Node
 from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
 from vicinal.nodes.programs._params import checked
-from vicinal.nodes.programs._tree import grow_tree
+from vicinal.nodes.programs._tree import grow_tree, most_tree_steps
 from vicinal.nodes.programs._vertex import own_value
 
 
@@ -22,7 +22,7 @@ async def bfs_tree(
     before the tree is complete, vertices return None, never a partial count.
     """
     result = None
-    async with Lockstep(node, patience) as steps:
+    async with Lockstep(node, patience, most_tree_steps(node)) as steps:
         tree = await grow_tree(node, steps, root, own_value(node, value))
         node.emit(size=tree.size)
         result = tree._asdict()

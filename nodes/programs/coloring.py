@@ -1,7 +1,7 @@
 """A proper colouring with at most Δ + 1 colours, by random trials."""
 
 from vicinal.nodes.node import Node
-from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
+from vicinal.nodes.programs._lockstep import MOST_LOCAL_STEPS, PATIENCE, Lockstep
 from vicinal.nodes.programs._params import checked
 
 
@@ -14,7 +14,7 @@ async def coloring(node: Node, patience: int = PATIENCE) -> int | None:
     """
     color = None
     palette = set(range(len(node.neighbors) + 1))
-    async with Lockstep(node, patience, needs_all=False) as steps:
+    async with Lockstep(node, patience, MOST_LOCAL_STEPS, needs_all=False) as steps:
         while color is None:
             trial = sorted(palette)[node.rng.integers(len(palette))]
             rivals = await steps.exchange(trial)

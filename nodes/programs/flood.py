@@ -38,6 +38,7 @@ async def _listen(node: Node, patience: int) -> dict[str, Any] | None:
     """
     start = last_news = node.round + patience
     best, distance, farthest = rank(node.id), 0, 0
+    most_news = node.n**2  # labels times distances; only tampered messages bring more
     while node.neighbors and node.round < start + 3 * (last_news - start + 1) + patience:
         gauge = [best, distance, farthest]
         inbox = await (node.exchange(gauge) if node.round >= start else node.exchange())
@@ -50,6 +51,6 @@ async def _listen(node: Node, patience: int) -> dict[str, Any] | None:
                 best, distance, farthest = label, their_distance + 1, their_distance + 1
             if label == best:
                 farthest = max(farthest, their_farthest)
-        if gauge != [best, distance, farthest]:
-            last_news = max(node.round, start)
+        if gauge != [best, distance, farthest] and most_news:
+            last_news, most_news = max(node.round, start), most_news - 1
     return None

@@ -5,7 +5,7 @@ from typing import Any
 from vicinal.nodes.node import Node
 from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
 from vicinal.nodes.programs._params import checked
-from vicinal.nodes.programs._tree import grow_tree
+from vicinal.nodes.programs._tree import grow_tree, most_tree_steps
 
 
 @checked
@@ -18,7 +18,7 @@ async def leader_election(node: Node, patience: int = PATIENCE) -> Any:
     known, vertices return None: there are never two leaders in a component.
     """
     leader = None
-    async with Lockstep(node, patience) as steps:
+    async with Lockstep(node, patience, most_tree_steps(node)) as steps:
         leader = (await grow_tree(node, steps)).root
         node.emit(leader=leader)
     return leader

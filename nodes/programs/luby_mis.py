@@ -1,7 +1,7 @@
 """Luby's maximal independent set."""
 
 from vicinal.nodes.node import Node
-from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
+from vicinal.nodes.programs._lockstep import MOST_LOCAL_STEPS, PATIENCE, Lockstep
 from vicinal.nodes.programs._params import checked
 
 
@@ -13,7 +13,7 @@ async def luby_mis(node: Node, patience: int = PATIENCE) -> bool | None:
     `patience` rounds returns None, and the rest go on. Two neighbours never both return True.
     """
     member = None
-    async with Lockstep(node, patience, needs_all=False) as steps:
+    async with Lockstep(node, patience, MOST_LOCAL_STEPS, needs_all=False) as steps:
         while member is None:
             mine = node.rng.random()
             rivals = await steps.exchange(mine)

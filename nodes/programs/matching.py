@@ -3,7 +3,7 @@
 from typing import Any
 
 from vicinal.nodes.node import Node
-from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
+from vicinal.nodes.programs._lockstep import MOST_LOCAL_STEPS, PATIENCE, Lockstep
 from vicinal.nodes.programs._params import checked
 
 
@@ -18,7 +18,7 @@ async def matching(node: Node, patience: int = PATIENCE) -> dict[str, Any] | Non
     but the one that a vertex names may have crashed or given up.
     """
     result = None
-    async with Lockstep(node, patience, needs_all=False) as steps:
+    async with Lockstep(node, patience, MOST_LOCAL_STEPS, needs_all=False) as steps:
         while result is None:
             mine = node.rng.random()
             free = await steps.exchange(mine)

@@ -1,9 +1,11 @@
 """The average of each component, by push-sum."""
 
+import math
+
 from vicinal.nodes.node import Node
 from vicinal.nodes.programs._lockstep import PATIENCE, Lockstep
 from vicinal.nodes.programs._params import checked
-from vicinal.nodes.programs._tree import grow_tree
+from vicinal.nodes.programs._tree import grow_tree, most_tree_steps
 from vicinal.nodes.programs._vertex import own_value
 
 
@@ -24,8 +26,9 @@ async def push_sum(
     mass, weight, offset = own_value(node, value), 1.0, 0.0
     shares, shown = len(node.neighbors) + 1, mass
     node.emit(estimate=shown)
-    async with Lockstep(node, patience) as steps:
+    async with Lockstep(node, patience, most_tree_steps(node)) as steps:
         diameter_bound = 2 * (await grow_tree(node, steps)).height
+        steps.most_steps += _most_steps(node, min(diameter_bound, 2 * node.n), tolerance)
         ranges: list[float] = []
         while not ranges or ranges[-1] > tolerance * ranges[0]:
             low = high = mass / weight
@@ -41,3 +44,9 @@ async def push_sum(
             mass, offset = mass - low * weight, offset + low
         average = offset + mass / weight
     return average
+
+
+def _most_steps(node: Node, diameter: int, tolerance: float) -> float:
+    """The walk's spectral gap is at least 1 / (diameter × volume), and the range is heard late."""
+    volume = node.n * (node.max_degree + 1)
+    return diameter * (volume * math.log(2 * math.sqrt(volume) / tolerance) + 3)

@@ -11,6 +11,7 @@ import pytest
 from support import cli
 
 import vicinal
+from vicinal.faults import DROP, Tamper
 from vicinal.orchestrator.programs import built_in_names, resolve
 
 
@@ -280,3 +281,29 @@ def test_the_autonomous_systems_graph_elects_a_leader_with_default_settings():
     graph = nx.read_edgelist(path, nodetype=int)
     assert list(summary["results"].values()) == list(itertools.repeat(max(graph), 6474))
     assert summary["rounds"] <= 3 * nx.eccentricity(graph, max(graph)) + 2
+
+
+def inside(change):
+    """Changes the messages of a lockstep packet, and leaves its step alone."""
+    return lambda t, m: [*m[:2], *(change(t, x) for x in m[2:])] if type(m) is list else m
+
+
+FORGERIES = [
+    *((name, lambda t, m: 5) for name in ("push-sum", "leader-election")),
+    ("coloring", lambda t, m: t),
+    ("ball", lambda t, m: [0, 0, {}]),
+    ("ball", inside(lambda t, x: {t + 9: []})),
+    ("bfs-tree", inside(lambda t, x: x and [*x[:3], None, None])),
+    ("push-sum", inside(lambda t, x: [*x[:3], x[3] + 1] if x and len(x) == 4 else x)),
+    ("luby-mis", inside(lambda t, x: 2.0 if type(x) is float else False)),
+    ("matching", inside(lambda t, x: x if type(x) is float else -1)),
+    ("flood", lambda t, m: [m[0], 0, t] if type(m) is list else DROP),
+]
+
+
+@pytest.mark.parametrize(("name", "forge"), FORGERIES, ids=[name for name, _ in FORGERIES])
+def test_tampered_messages_cannot_keep_a_program_going(name, forge):
+    tamper = Tamper(lambda sender, receiver, round, message: forge(round, message))
+    params = {"radius": 10**6} if name == "ball" else {}
+    options = {"workers": 0, "links": "trunk", "rounds": 3000, "params": params}
+    assert not vicinal.run("path:3", name, faults=tamper, seed=1, **options).unfinished
