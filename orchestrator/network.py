@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, RunFailed
-from vicinal.orchestrator import invariants
 from vicinal.orchestrator.deploy.choice import deploy
 from vicinal.orchestrator.deploy.host_graphs import Dealer
+from vicinal.orchestrator.invariants import Invariants
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.results.run import Run
@@ -89,6 +89,7 @@ class Network(NetworkState):
         self.actions: list[Action] = []
         self.checkpoint: Callable[[], None] = lambda: None  # called while waiting; may raise
         self._recorder: Recorder | None = None
+        self._invariants = Invariants(self.options.invariants, self.seed)
         self._cleanup = ExitStack()
         self._run: Run | None = None
         self.running = False
@@ -251,8 +252,10 @@ class Network(NetworkState):
 
     def _settle(self) -> None:
         self._stepper.settle()
-        if self.options.invariants and self.latest:
-            invariants.check(self.options.invariants, self.latest, self.round, self.seed)
+        events = self._collector.publish_events()
+        if self.options.invariants:
+            self._invariants.observe(events, self.latest)
+            self._invariants.check(self.round)
 
     def _notice_deaths(self) -> None:
         with self._aborting_on_error():

@@ -7,6 +7,7 @@ from .errors import InputError as InputError
 from .errors import InvariantViolated as InvariantViolated
 from .errors import NodeFailed as NodeFailed
 from .errors import NotMixed as NotMixed
+from .errors import NotSaved as NotSaved
 from .errors import RoundTimeout as RoundTimeout
 from .errors import RunFailed as RunFailed
 from .nodes.energy import Energy as Energy

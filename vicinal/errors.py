@@ -49,6 +49,13 @@ class InvariantViolated(RunFailed):
     """An invariant did not hold at a barrier."""
 
 
+class NotSaved(Error):
+    """A run ended, but `path` could not be written. `partial` is the whole `Run` or `Samples`."""
+
+    path: Any = None
+    partial: Any = None
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest of them."""
     choices = list(known)

@@ -1,14 +1,43 @@
 """Users' values as JSON and as spreadsheet cells."""
 
+import json
 import math
-from collections.abc import Mapping
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+_FRAMES = 3 * 1024  # a sendable value has at most 1,024 levels
+_limit = threading.RLock()
+
+
+@contextmanager
+def room_to_nest() -> Iterator[None]:
+    """Lets recursive code, such as `repr` and `json`, reach the bottom of any sendable value."""
+    with _limit:
+        before = sys.getrecursionlimit()
+        sys.setrecursionlimit(before + _FRAMES)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(before)
+
 
 def plain(value: Any) -> Any:
     """A readable, strict-JSON form of a value. It does not keep types; the codec does."""
+    with room_to_nest():
+        return _plain(value)
+
+
+def json_text(value: Any) -> str:
+    with room_to_nest():
+        return json.dumps(_plain(value))
+
+
+def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
@@ -21,11 +50,11 @@ def plain(value: Any) -> Any:
         keys = [str(key) for key in value]
         if len(set(keys)) < len(keys):  # such as 1 and "1"
             keys = [repr(key) for key in value]
-        return dict(zip(keys, map(plain, value.values()), strict=True))
+        return {key: _plain(item) for key, item in zip(keys, value.values(), strict=True)}
     if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=repr)
+        return sorted([_plain(item) for item in value], key=repr)
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return [_plain(item) for item in value]
     return value.hex() if isinstance(value, bytes) else str(value)
 
 

@@ -4,15 +4,14 @@ import errno
 import itertools
 import json
 import os
-import shutil
-import uuid
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vicinal.errors import InputError, reading
+from vicinal.errors import InputError, NotSaved, reading
 from vicinal.faults import NO_RADIO
+from vicinal.orchestrator.records.staging import staging_folder
 from vicinal.plain import plain
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.writing import write_whole
@@ -23,6 +22,7 @@ VERSION = 2
 MANIFEST = "run.json"
 _GRAPH = "graph.msgpack"
 _CHECKSUM_BYTES = 5
+WRITE_ERRORS = (OSError, InputError, Unsendable)
 
 PathLike = str | os.PathLike[str]
 
@@ -59,9 +59,7 @@ def publish(path: PathLike, manifest: Mapping[str, Any], write: Callable[[Path],
     """
     wanted = Path(path).resolve() if Path(path).is_symlink() or not Path(path).name else Path(path)
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    stage = wanted.with_name(f".vicinal-{uuid.uuid4().hex}")
-    stage.mkdir()
-    try:
+    with staging_folder(wanted.parent) as stage:
         write(stage)
         write_manifest(stage, manifest)
         for attempt in itertools.count(1):
@@ -71,9 +69,20 @@ def publish(path: PathLike, manifest: Mapping[str, Any], write: Callable[[Path],
             except OSError as error:
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
                     raise
-        raise AssertionError("unreachable")
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+    raise AssertionError("unreachable")
+
+
+def not_saved(path: PathLike, cause: Exception, result: Any) -> NotSaved:
+    """The error that carries a result whose folder could not be written."""
+    error = NotSaved(f"the run ended, but {path} could not be written: {reason_of(cause)}")
+    error.path, error.partial = Path(path), result
+    return error
+
+
+def reason_of(error: Exception) -> str:
+    """Why writing failed, without the name of a staging folder."""
+    cause = error if isinstance(error, OSError) else error.__context__
+    return (isinstance(cause, OSError) and cause.strerror) or str(error)
 
 
 def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:

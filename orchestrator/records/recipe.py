@@ -23,6 +23,7 @@ _PLAIN_OPTIONS = (
     *PLACEMENT,
 )
 _LARGEST_SHOWN = 16_384  # bytes of one result or parameter
+_DEEPEST_SHOWN = 100  # levels; readers of JSON, Python's too, refuse much more
 
 
 def recipe_of(spec: RunSpec, folder: Path) -> Recipe:
@@ -129,7 +130,20 @@ def outcome_manifest(run: Run) -> dict[str, Any]:
 
 def _abridged(values: Mapping[Any, Any]) -> dict[Any, Any]:
     encode = encoder()
-    return {
-        key: value if (size := len(encode(value))) <= _LARGEST_SHOWN else f"<{size:,} bytes>"
-        for key, value in values.items()
-    }
+
+    def shown(value: Any) -> Any:
+        size = len(encode(value))
+        fits = size <= _DEEPEST_SHOWN or (size <= _LARGEST_SHOWN and _is_shallow(value))
+        return value if fits else f"<{size:,} bytes>"
+
+    return {key: shown(value) for key, value in values.items()}
+
+
+def _is_shallow(value: Any) -> bool:
+    level = [value]
+    for _ in range(_DEEPEST_SHOWN):
+        nested = [item for item in level if isinstance(item, dict | list | tuple | set | frozenset)]
+        level = [x for item in nested for x in (item.values() if isinstance(item, dict) else item)]
+        if not level:
+            return True
+    return False

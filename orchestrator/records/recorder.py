@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice, takewhile
 from operator import itemgetter
 from pathlib import Path
@@ -26,7 +26,10 @@ _MOST_IN_MEMORY = 1 << 18  # bytes of a trace that has no folder yet
 
 
 class Recorder:
-    """A traced run's folder appears at the start, and any other at the end."""
+    """A traced run's folder appears at the start, and any other at the end.
+
+    If writing fails on the way, the run goes on unrecorded, and its end raises `NotSaved`.
+    """
 
     def __init__(self, spec: RunSpec, actions: list[Action]) -> None:
         self._spec = spec
@@ -36,6 +39,7 @@ class Recorder:
         self._out = None if out is None else Path(out).absolute()
         self._folder: Path | None = None
         self._files = ExitStack()
+        self._failure: Exception | None = None  # why it could not write
         self._encode = encoder()
         self._events = self._changes = self._actions = self._returned = 0  # those written
 
@@ -45,10 +49,21 @@ class Recorder:
         return self
 
     def __exit__(self, *details: object) -> None:
-        self._files.close()
+        with suppress(OSError):  # only what could not be written is still to be flushed
+            self._files.close()
 
     def begin(self, collector: Collector, roster: Roster) -> None:
         self._collector, self._roster = collector, roster
+        try:
+            self._open()
+        except OSError as error:
+            raise InputError(f"cannot write {self._place}: {folder.reason_of(error)}") from None
+
+    @property
+    def _place(self) -> folder.PathLike:
+        return self._spec.options.out or tempfile.gettempdir()
+
+    def _open(self) -> None:
         self._base = self._out or Path(os.sep)
         given = recipe.recipe_of(self._spec, self._base)
         self._manifest = recipe.opening_manifest(given, self._spec.topology)
@@ -63,11 +78,29 @@ class Recorder:
             self._journal.mend()
 
     def round_done(self, round: int) -> None:
-        self._write(round, WHOLE)
-        if self._folder:
-            self._journal.file.flush()
+        if self._failure:
+            self._collector.fates = []
+            return
+        try:
+            self._write(round, WHOLE)
+            if self._folder:
+                self._journal.file.flush()
+        except folder.WRITE_ERRORS as failure:
+            self._failure = failure
 
     def end(self, run: Run, error: BaseException | None) -> None:
+        """`error` is what ended the run. A failure to write never takes its place."""
+        try:
+            if not self._failure:
+                return self._save(run, error)
+        except folder.WRITE_ERRORS as failure:
+            self._failure = failure
+        not_saved = folder.not_saved(self._place, self._failure, run)
+        if error is None:
+            raise not_saved
+        error.add_note(f"Besides, {not_saved}.")
+
+    def _save(self, run: Run, error: BaseException | None) -> None:
         ending, rounds = recipe.ending_of(error), self._journal.mend() - 1
         if isinstance(error, InputError) and not rounds and not self._calls:
             if self._folder:  # nothing ran, so the name stays free for the next try

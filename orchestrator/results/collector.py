@@ -71,10 +71,10 @@ class Collector:
         if "spent" in report:
             self.spent[self.placement.vertices[host]] = report["spent"]
 
-    def publish_events(self) -> None:
+    def publish_events(self) -> list[Event]:
         """Add what was emitted since the last barrier, in the order of (round, vertex)."""
         if not self._emitted:
-            return
+            return []
         emitted, self._emitted = sorted(self._emitted, key=lambda event: event.vertex), []
         values = decode_joined([event.payload for event in emitted])
         labels, events = self._topology.labels, self.events
@@ -85,8 +85,10 @@ class Collector:
         for (vertex, round, _), observed in zip(emitted, values, strict=True):
             events.append(Event(round, labels[vertex], observed))
             self.latest[labels[vertex]] = self.latest.get(labels[vertex], {}) | observed
+        new = events[-len(emitted) :]
         if merge:
             events[start:] = sorted(events[start:], key=lambda e: self._topology.number(e.vertex))
+        return new
 
     def _print(self, vertex: int | None, stream: str, text: str) -> None:
         if vertex is not None:

@@ -54,7 +54,6 @@ class Stepper:
             self.restart(due)
         if rules := self._plan.take_due(faults.Crash, roster.round):
             self._carry_out(rules)
-        self._collector.publish_events()
 
     def tell(self, vertex: int | None, payload: bytes) -> None:
         """None is every vertex."""

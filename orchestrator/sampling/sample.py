@@ -10,7 +10,7 @@ from vicinal.errors import NotMixed
 from vicinal.models.model import Model, require_model
 from vicinal.models.reachability import find_obstacle
 from vicinal.models.tables import Integers
-from vicinal.orchestrator.records.folder import require_free
+from vicinal.orchestrator.records.folder import WRITE_ERRORS, not_saved, require_free
 from vicinal.orchestrator.sampling.ensemble import (
     Ensemble,
     Progress,
@@ -126,7 +126,10 @@ def sample_with(
         seed=run.seed,
     )
     if out is not None:
-        result.folder = save_samples(out, result)
+        try:
+            result.folder = save_samples(out, result)
+        except WRITE_ERRORS as error:
+            raise not_saved(out, error, result) from None
     return result
 
 

@@ -1,13 +1,12 @@
 """A trace's messages as a table, as CSV or as JSON, written as they are read."""
 
 import csv
-import json
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple, TextIO
 
 from vicinal.orchestrator.traces.trace import Message, Trace
-from vicinal.plain import cell, plain
+from vicinal.plain import cell, json_text, plain
 from vicinal.wording import shown
 
 
@@ -32,7 +31,7 @@ def _write_table(trace: Trace, messages: Iterable[Message], file: TextIO) -> Non
 
 def _as_cell(value: Any) -> Any:
     readable = plain(value)
-    return json.dumps(readable) if isinstance(readable, list | dict) else readable
+    return json_text(readable) if isinstance(readable, list | dict) else readable
 
 
 def _write_csv(trace: Trace, messages: Iterable[Message], file: TextIO) -> None:
@@ -41,12 +40,8 @@ def _write_csv(trace: Trace, messages: Iterable[Message], file: TextIO) -> None:
     writer.writerows(map(cell, message) for message in messages)
 
 
-def _as_json(value: Any) -> str:
-    return json.dumps(plain(value))
-
-
 def _write_json(trace: Trace, messages: Iterable[Message], file: TextIO) -> None:
-    quoted = cache(_as_json)  # labels, fates and causes recur
+    quoted = cache(json_text)  # labels, fates and causes recur
     row = "{" + ", ".join(f'"{field}": %s' for field in Message._fields) + "}"
     file.write(f'{{"status": {quoted(trace.status)}, "rounds": {trace.rounds}, "messages": [')
     separator = ""
@@ -58,4 +53,4 @@ def _write_json(trace: Trace, messages: Iterable[Message], file: TextIO) -> None
 
 TABLE = Listing(_as_line, _write_table)
 CSV = Listing(_as_cell, _write_csv)
-JSON = Listing(_as_json, _write_json)
+JSON = Listing(json_text, _write_json)

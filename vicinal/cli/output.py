@@ -1,18 +1,20 @@
 """What subcommands print: summaries and JSON on stdout, progress on stderr."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, TypeVar
 
+from vicinal.errors import Error, NotSaved
 from vicinal.wording import counted
+
+T = TypeVar("T")
 
 
 def print_json(value: Mapping[str, Any]) -> None:
-    from vicinal.plain import plain
+    from vicinal.plain import json_text
 
-    print(json.dumps(plain(value)))
+    print(json_text(value))
 
 
 def print_summary(rows: Mapping[str, object]) -> None:
@@ -38,6 +40,14 @@ def progress(unit: str, total: int | None = None) -> Iterator[Callable[[int], No
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(unit, total=total)
             yield lambda done: bar.update(task, completed=done)
+
+
+def even_if_unsaved(start: Callable[..., T], *given: Any, **options: Any) -> tuple[T, Error | None]:
+    """A run's result; and if it could not be saved, the error to raise once it is shown."""
+    try:
+        return start(*given, **options), None
+    except NotSaved as error:
+        return error.partial, error
 
 
 def network_rows(stats: Mapping[str, Any]) -> dict[str, str]:

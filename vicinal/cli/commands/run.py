@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from vicinal.cli import options as shared
-from vicinal.cli.output import network_rows, print_json, print_summary, progress
+from vicinal.cli.output import even_if_unsaved, network_rows, print_json, print_summary, progress
 from vicinal.errors import InputError
 from vicinal.wording import counted
 
@@ -65,7 +65,8 @@ def command(
     if trace and out is None:
         out = next(p for k in itertools.count(1) if not (p := Path(f"runs/run-{k}")).exists())
     with progress("rounds", rounds) as advance:
-        outcome = run(
+        outcome, unsaved = even_if_unsaved(
+            run,
             topology,
             program,
             params=dict(map(_parameter, param or ())),
@@ -92,6 +93,8 @@ def command(
         print_json(outcome.as_dict())
     else:
         print_summary(_rows(outcome))
+    if unsaved:
+        raise unsaved
 
 
 def _parameter(text: str) -> tuple[str, Any]:

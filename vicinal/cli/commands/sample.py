@@ -79,7 +79,8 @@ def command(
         cluster=cluster,
     )
     with output.progress("round", rounds if draws == 1 else None) as progress:
-        result = sample(
+        result, unsaved = output.even_if_unsaved(
+            sample,
             model,
             algorithm,
             chains=chains,
@@ -103,6 +104,8 @@ def command(
         output.print_json(facts)
     else:
         output.print_summary(_rows(result, facts, comparison))
+    if unsaved:
+        raise unsaved
     if comparison and not comparison.passed:
         raise Error("the samples do not follow the model's exact law")
 
