@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from vicinal import faults
-from vicinal.errors import Error, InputError, NodeFailed, RunFailed
+from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RunFailed
 from vicinal.orchestrator.deploy.choice import deploy
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.invariants import Invariants
@@ -98,6 +98,15 @@ class Network(NetworkState):
     def __enter__(self) -> Self:
         if hasattr(self, "_fleet"):
             raise InputError("a network can be launched only once")
+        try:
+            return self._launch()
+        except OutOfPorts:  # other runs and programs hold some, so no count can foresee it
+            if (self.options.links, self.options.mode) != ("auto", "task"):
+                raise
+        self.options.links = "trunk"
+        return self._launch()
+
+    def _launch(self) -> Self:
         with ExitStack() as self._cleanup:
             self._prepare()
             self.running = True

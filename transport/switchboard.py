@@ -8,13 +8,14 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from vicinal.errors import OutOfPorts
 from vicinal.transport.handshake import Address, Credentials, Name, Steps, admit, dial
 from vicinal.transport.mesh import ControlLink, Link
 
 _DIALS_AT_ONCE = 16  # keeps well inside macOS's listen backlog of 128
 _MOST_UNPROVEN = 32  # beyond that the oldest is dropped; if it was ours, it dials again
 _REDIAL_S = 0.02
-_OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
+_OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
 
 SPARE_DESCRIPTORS = _MOST_UNPROVEN + 2
 
@@ -143,6 +144,8 @@ class _Calls:
                 finished.value[1].close()
             self._drop(steps)
         except (OSError, KeyError) as error:
+            if getattr(error, "errno", None) == errno.EADDRNOTAVAIL:
+                raise OutOfPorts("the system has no ephemeral port left") from error
             if getattr(error, "errno", None) in _OUR_OWN_LIMITS:
                 raise
             # Only the orchestrator can tell whether the peer is dead, so try until it does.

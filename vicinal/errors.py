@@ -18,6 +18,10 @@ class InputError(Error):
     exit_code = 2
 
 
+class OutOfPorts(InputError):
+    """The system has too few ephemeral ports for a run's connections."""
+
+
 class NotMixed(Error):
     """The chains cannot be shown to have reached the model's law."""
 

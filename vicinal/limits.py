@@ -1,9 +1,12 @@
 """Refuse at once what the machine cannot hold, before it starts to swap."""
 
+import os
 import resource
 from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 
+from vicinal import cgroups
 from vicinal.errors import InputError
 
 
@@ -11,12 +14,26 @@ def require_memory(what: str, needed_bytes: int) -> None:
     """Raise an `InputError` with the estimate if `what` needs more memory than is available."""
     import psutil  # here, since hosts import this module too
 
-    available = psutil.virtual_memory().available
+    available = int(min(psutil.virtual_memory().available, cgroups.free_memory()))
     if needed_bytes > available:
         raise InputError(
             f"{what} needs about {size_text(needed_bytes)} of memory, "
             f"and {size_text(available)} is available"
         )
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)  # not on macOS
+    return int(min(len(affinity(0)) if affinity else os.cpu_count() or 1, cgroups.cores()))
+
+
+def ephemeral_ports() -> int:
+    """How many ports the system gives to listeners and to the dialling ends of connections."""
+    try:
+        first, last = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
+    except OSError:
+        first, last = 49152, 65535  # macOS's
+    return last - first + 1
 
 
 def allow_open_files(wanted: int) -> int:

@@ -1,15 +1,20 @@
-"""The pytest plugin: options and hooks. The runtime is imported once a test asks for `network`."""
+"""The pytest plugin: options and hooks. The runtime is imported once a test asks for `network`.
+
+Every pytest in the environment loads it, so it uses nothing that pytest 6 or pluggy 1.0 lacks.
+"""
+
+from __future__ import annotations
 
 import sys
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from vicinal.testing.networks import Networks
 
-_NETWORKS = pytest.StashKey["Networks"]()
+_NETWORKS: dict[pytest.Config, Networks] = {}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,20 +40,20 @@ def pytest_configure(config: pytest.Config) -> None:
 
 # Hypothesis refuses fixtures of a narrower scope, so the hooks below do what is due per test.
 @pytest.fixture(scope="session")
-def network(pytestconfig: pytest.Config) -> Iterator["Networks"]:
+def network(pytestconfig: pytest.Config) -> Iterator[Networks]:
     """Runs Vicinal networks: `network.run(...)`, and `[async] with network.launch(...)`."""
     from vicinal.testing.networks import Networks
 
     networks = Networks(*map(pytestconfig.getoption, ["vicinal_mode", "vicinal_seed"]))
-    pytestconfig.stash[_NETWORKS] = networks
+    _NETWORKS[pytestconfig] = networks
     yield networks
-    del pytestconfig.stash[_NETWORKS]
+    del _NETWORKS[pytestconfig]
     networks.close()
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
-    if networks := item.config.stash.get(_NETWORKS, None):
+    if networks := _NETWORKS.get(item.config):
         networks.forget_ended()
     concerns_us = "vicinal.strategies" in sys.modules or "network" in getattr(
         item, "fixturenames", ()
@@ -57,27 +62,23 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
         from vicinal.testing.hypothesis_internals import suit_to_networks
 
         suit_to_networks(item)
-    return (yield)
+    yield
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
-    networks = item.config.stash.get(_NETWORKS, None)
+    networks = _NETWORKS.get(item.config)
     of_fixtures = networks.running() if networks else []
-    try:
-        return (yield)
-    finally:
-        if networks := item.config.stash.get(_NETWORKS, None):
-            networks.take_down(sparing=of_fixtures)
+    yield
+    if networks := _NETWORKS.get(item.config):
+        networks.take_down(sparing=of_fixtures)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(
-    item: pytest.Item,
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    networks = item.config.stash.get(_NETWORKS, None)
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    networks = _NETWORKS.get(item.config)
     if report.failed and networks and networks.launched:
         from vicinal.testing.postmortem import postmortem
 
@@ -86,4 +87,3 @@ def pytest_runtest_makereport(
             add_section("vicinal", text)  # there it also reaches JUnit files
         else:
             report.sections.append(("vicinal", text))
-    return report

@@ -1,6 +1,8 @@
 """Which host gets which vertices, with equal loads and few edges cut; and which links join them."""
 
+import math
 import os
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.errors import InputError
-from vicinal.limits import allow_open_files, require_memory
+from vicinal.errors import InputError, OutOfPorts
+from vicinal.limits import allow_open_files, ephemeral_ports, require_memory, usable_cores
 from vicinal.orchestrator.options import Options
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.structure import adjacency
@@ -18,6 +20,7 @@ from vicinal.transport.switchboard import SPARE_DESCRIPTORS
 
 MOST_AUTO_EDGES = 20_000
 
+_SHARE_OF_PORTS = 0.75  # other programs need some too
 _SPARE_FILES = 32  # for trio, the control link and the program's own files
 _BYTES_PER_VERTEX, _BYTES_PER_SLOT, _BYTES_PER_SOCKET, _BYTES_PER_PROCESS = 3000, 250, 5000, 3 << 20
 # A vertex costs as much time in a round as this many of its slots.
@@ -82,14 +85,17 @@ def place(topology: Topology, options: Options, cores: int | None = None) -> Pla
     local, n = cores is None, topology.n
     links, hosts = options.links, n
     if options.mode == "task":
-        by_size = min(cores or _usable_cores(), max(2, n // 16)) if local else cores or 1
+        by_size = min(cores or usable_cores(), max(2, n // 16)) if local else cores or 1
         hosts = min(n, max(by_size if options.workers is None else options.workers, 1))
     if links == "auto":
-        few = options.mode == "process" or topology.edge_count <= MOST_AUTO_EDGES
+        most = min(MOST_AUTO_EDGES, ephemeral_ports() * _SHARE_OF_PORTS if local else math.inf)
+        few = options.mode == "process" or topology.edge_count <= most
         links = "edge" if few else "trunk"
     if local:
         what = f"running {n:,} vertices and {topology.edge_count:,} edges in {hosts:,} processes"
         require_memory(what, memory_needed(n, len(topology.indices), hosts, links))
+        if sys.platform == "linux" and hosts >= (ports := ephemeral_ports()):
+            raise OutOfPorts(f"{what} needs a port for each, and the system has {ports:,}")
     host_of = partition(topology, hosts, _VERTEX_WEIGHT[links])
     placement = Placement(topology, options.mode, links, options.workers == 0, host_of)
     needed = placement.open_files
@@ -104,11 +110,6 @@ def place(topology: Topology, options: Options, cores: int | None = None) -> Pla
             f"`ulimit -n {needed}`, or use {other}"
         )
     return placement
-
-
-def _usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)  # not on macOS
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def memory_needed(vertices: int, slots: int, hosts: int, links: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vicinal.errors import NodeFailed, RoundTimeout, RunFailed
+from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RoundTimeout, RunFailed
 from vicinal.nodes.host.status_page import Probe
 from vicinal.nodes.protocol import Raised
 from vicinal.orchestrator.deploy.base import Deployment, Exit
@@ -22,8 +22,11 @@ class Failure:
     round: int
     text: str
     traceback: str = ""
+    refusal: InputError | None = None  # if the run could not even be set up
 
-    def error(self, labels: Sequence[Label], output: Mapping[Label, str], seed: int) -> RunFailed:
+    def error(self, labels: Sequence[Label], output: Mapping[Label, str], seed: int) -> Error:
+        if self.refusal:
+            return self.refusal
         label = labels[self.vertex]
         parts = [self.text, self.traceback]
         lines = output.get(label, "").splitlines()[-_LAST_LINES:]
@@ -43,7 +46,20 @@ class Diagnosis:
     def raised(self, host: int, round: int, told: Raised) -> Failure:
         vertex = self._vertex(host, 0) if told.vertex is None else told.vertex
         text = f"{self._at(vertex, round)}: {told.what}"
-        return Failure(NodeFailed, vertex, round, text, told.traceback)
+        failure = Failure(NodeFailed, vertex, round, text, told.traceback)
+        if round == 0 and told.vertex is None and OutOfPorts.__name__ in told.what:
+            failure.refusal = self._out_of_ports(host)
+        return failure
+
+    def _out_of_ports(self, host: int) -> OutOfPorts:
+        placement = self._placement
+        other = "mode='task'" if placement.mode == "process" else "links='trunk'"
+        return OutOfPorts(
+            f"this run needs {placement.connections:,} TCP connections, and the system"
+            f"{self._on(host)} ran out of ephemeral ports; use "
+            f"{other if placement.links == 'edge' else 'fewer workers'}, or widen their range "
+            "(sysctl net.ipv4.ip_local_port_range; on macOS, net.inet.ip.portrange)"
+        )
 
     def died(self, host: int, round: int, exit: Exit, running: list[int]) -> Failure:
         vertex = (running or [self._vertex(host, 0)])[0]

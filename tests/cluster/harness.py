@@ -9,6 +9,13 @@ import psutil
 from distributed import Client
 from support import survivors
 
+# Only the client and the workers need it.
+WITHOUT_VICINAL = """
+import runpy, sys
+sys.modules["vicinal"] = None
+runpy.run_module("dask", run_name="__main__")
+"""
+
 
 def wait_until(condition, seconds=60):
     """Other processes' state can only be polled for."""
@@ -56,7 +63,8 @@ class Dask:
         return [p for p in family if "vicinal.nodes.process.forkserver" in _command(p)]
 
     def _start(self, role, host, *options, prefix=()):
-        command = [*prefix, sys.executable, "-m", "dask", role, "--host", host, "--protocol", "tcp"]
+        dask = ["-c", WITHOUT_VICINAL] if role == "scheduler" else ["-m", "dask"]
+        command = [*prefix, sys.executable, *dask, role, "--host", host, "--protocol", "tcp"]
         command += ["--no-dashboard", "--dashboard-address", f"{host}:0"]
         command += ["--scheduler-file", self._file, *options]
         with open(self._folder / "log", "a") as log:

@@ -3,7 +3,6 @@
 `round_timeout` is far beyond each test's own limit, so it is never what ends a wait.
 """
 
-import os
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +10,12 @@ from contextlib import ExitStack, suppress
 
 import pytest
 from cluster.harness import Dask
-from cluster.namespaces import HUB, MACHINES, Namespaces
+from cluster.namespaces import HUB, MACHINES, Namespaces, needs_namespaces
 from support import flood_sum, survivors
 
 import vicinal
 
-pytestmark = pytest.mark.skipif(
-    os.environ.get("VICINAL_NAMESPACES") != "1", reason="needs root; set VICINAL_NAMESPACES=1"
-)
+pytestmark = needs_namespaces
 
 OPTIONS = {"params": {"rounds": 6}, "seed": 1, "round_timeout": 3000}
 SPREADS = [{"links": "edge"}, {"links": "trunk"}, {"mode": "process"}]

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from cluster.harness import wait_until
 from support import cli, flood_sum
 
 import vicinal
@@ -105,3 +106,16 @@ def test_the_command_line_ships_a_program_and_the_modules_beside_it(dask, tmp_pa
     done = cli("run", "path:3", "program.py:add", "--cluster", dask.address, "--json", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert list(json.loads(done.stdout)["results"].values()) == [1, 2, 1]
+
+
+def test_a_scheduler_without_vicinal_knows_that_the_workers_are_busy(dask):
+    def busy():
+        return sum(map(bool, dask.client.processing().values()))
+
+    def idle_since(dask_scheduler):
+        return dask_scheduler.check_idle()
+
+    with vicinal.Network("ring:4", "leader-election", cluster=dask.address):
+        wait_until(lambda: busy() == 2, seconds=20)
+        assert dask.client.run_on_scheduler(idle_since) is None
+    wait_until(lambda: not busy())

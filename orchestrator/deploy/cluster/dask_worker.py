@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import trustme
@@ -33,12 +34,20 @@ def start_agent(trusted: str, dask_worker: Any) -> Contact:
     return Contact(address, identity.authority)
 
 
-def attend_agent(port: int) -> None:
-    """A Dask task that lasts as long as the agent, and takes none of the worker's threads."""
-    secede()
-    for thread in threading.enumerate():
-        if thread.name == _thread_name(port):
-            thread.join()
+def attendant(port: int) -> Callable[[], None]:
+    """A Dask task that lasts as long as the agent, and takes none of the worker's threads.
+
+    The scheduler unpickles it, and may lack Vicinal. So it is a closure that uses none of that.
+    """
+    name = _thread_name(port)
+
+    def attend_agent() -> None:
+        secede()
+        for thread in threading.enumerate():
+            if thread.name == name:
+                thread.join()
+
+    return attend_agent
 
 
 def _thread_name(port: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from distributed import Client
 
 from vicinal.errors import InputError
-from vicinal.orchestrator.deploy.cluster.dask_worker import attend_agent, start_agent
+from vicinal.orchestrator.deploy.cluster.dask_worker import attendant, start_agent
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
 from vicinal.orchestrator.deploy.cluster.worker_info import WorkerInfo, check_versions, survey
 
@@ -41,7 +41,7 @@ class Scheduler:
         for name, contact in contacts.items():
             # A worker with a task is neither retired by adaptive scaling nor counted as idle.
             task = self._client.submit(
-                attend_agent, contact.address[1], workers=[name], pure=False, retries=0
+                attendant(contact.address[1]), workers=[name], pure=False, retries=0
             )
             self._cleanup.callback(task.release)
         return [contacts[name] for name in workers]
