@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 import sys
+import zlib
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import psutil
 from vicinal.errors import InputError
 from vicinal.nodes.external.program import External, external
 from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
-from vicinal.orchestrator.records.scripts import load_from_script
+from vicinal.orchestrator.records.scripts import globals_used, load_from_script
 from vicinal.orchestrator.user_code import StartsRuns
 from vicinal.transport.codec import Unsendable, encode
 
@@ -39,6 +40,7 @@ def describe(function: Any, folder: Path) -> Reference:
         reference["import"] = f"{function.__module__}:{function.__qualname__}"
         file = _file_of(function)
         if file and not _is_installed(function.__module__, file):
+            reference["values"] = value_checksums(function)
             # Relative, so that a project can move, with or without its runs.
             reference["files"] = [os.path.relpath(file, folder.resolve()), os.path.relpath(file)]
     return reference
@@ -79,6 +81,20 @@ def source_hash(function: Any) -> str | None:
     for file in files:
         digest.update(file.read_bytes())
     return digest.hexdigest() if files else None
+
+
+def value_checksums(function: Any) -> dict[str, int]:
+    """Of the sendable globals that it and its module's helpers use, which a caller may have set."""
+    function = inspect.unwrap(getattr(function, "func", function))
+    scope = getattr(function, "__globals__", {})
+    pending = [function] if scope else []
+    values: dict[str, Any] = {}
+    for user in pending:
+        for name in set(globals_used(user.__code__)) & scope.keys() - values.keys():
+            values[name] = value = scope[name]
+            if inspect.isfunction(value) and value.__globals__ is scope:
+                pending.append(value)
+    return {name: zlib.crc32(encode(v)) for name, v in sorted(values.items()) if sendable(v)}
 
 
 def _find(path: str, files: list[Path], recorded_hash: str | None) -> Any:

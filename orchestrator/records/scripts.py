@@ -66,13 +66,13 @@ class _Script:
         kept = set(filter(_is_needed_anyway, statements))
         harmless = list(filter(self._is_harmless, statements))
         while True:
-            self.names.update(name for s in kept for name in _used(_compiled([s])))
+            self.names.update(name for s in kept for name in globals_used(_compiled([s])))
             if not (more := {s for s in harmless if self._writes[s] & self.names} - kept):
                 break
             kept |= more
         self.kept = [statement for statement in statements if statement in kept]
         self._skipped = [statement for statement in statements if statement not in kept]
-        self._mentioned = {name for s in self._skipped for name in _used(_compiled([s]))}
+        self._mentioned = {name for s in self._skipped for name in globals_used(_compiled([s]))}
         declarations = (n for s in statements for n in ast.walk(s) if isinstance(n, ast.Global))
         self._declared_global = {name for node in declarations for name in node.names}
 
@@ -91,7 +91,8 @@ class _Script:
 
     def _is_plain(self, statement: ast.stmt) -> bool:
         if isinstance(statement, _ASSIGNMENTS):  # `sys.argv[1]` calls nothing
-            return not _calls(statement) and self._modules.isdisjoint(_used(_compiled([statement])))
+            used = globals_used(_compiled([statement]))
+            return not _calls(statement) and self._modules.isdisjoint(used)
         return isinstance(statement, _IMPORTS + _DEFINITIONS) and not _calls(statement)
 
     def _changed(self, statement: ast.stmt) -> Iterator[str]:
@@ -158,12 +159,12 @@ def _bound(statement: ast.stmt) -> set[str]:
     return {step.argval for step in steps if step.opname in ("STORE_NAME", "STORE_GLOBAL")}
 
 
-def _used(code: CodeType) -> Iterator[str]:
+def globals_used(code: CodeType) -> Iterator[str]:
     for step in dis.get_instructions(code):
         if step.opname in ("LOAD_NAME", "LOAD_GLOBAL"):
             yield step.argval
         elif isinstance(step.argval, CodeType):
-            yield from _used(step.argval)
+            yield from globals_used(step.argval)
 
 
 def _compiled(statements: list[ast.stmt], file: str = "") -> CodeType:

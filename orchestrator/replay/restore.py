@@ -10,9 +10,9 @@ import numpy as np
 from vicinal import faults
 from vicinal.errors import InputError
 from vicinal.orchestrator.options import Options
-from vicinal.orchestrator.programs import resolve
+from vicinal.orchestrator.programs import name_of, resolve
 from vicinal.orchestrator.records.recipe import PLACEMENT
-from vicinal.orchestrator.records.references import Reference, restore, source_hash
+from vicinal.orchestrator.records.references import Reference, restore, source_hash, value_checksums
 from vicinal.orchestrator.records.scripts import uncertain_names
 from vicinal.orchestrator.traces.trace import Trace
 from vicinal.orchestrator.user_code import StartsRuns, only_loading
@@ -26,7 +26,7 @@ class Restored:
         self.changed: list[str] = []
         self.notes: list[str] = []
         self.lacks_invariant = False
-        self._restored: list[tuple[Any, str, str]] = []  # what each is, and how to give it
+        self._restored: list[tuple[Any, Reference, str, str]] = []
         self._trace, self._recipe = trace, trace.recipe
         self._base = trace.folder or Path(os.sep)
         given = {name: value for name, value in given.items() if value is not None}
@@ -62,13 +62,17 @@ class Restored:
         return not (isinstance(fault, faults.Stall) and self.options["workers"] == 0)
 
     def require_certain(self, difference: object) -> None:
-        """A difference says nothing if a script's values may not be those of the run."""
-        for function, what, argument in self._restored:
-            if names := uncertain_names(function):
+        """A difference says nothing if a function's globals may not be those of the run."""
+        for function, reference, what, argument in self._restored:
+            then, now = reference.get("values", {}), value_checksums(function)
+            same = {name for name in then if now.get(name) == then[name]}
+            edited = reference["name"] in self.changed  # which explains other values
+            if names := sorted({*uncertain_names(function), *(() if edited else then)} - same):
                 raise InputError(
-                    f"cannot tell whether the run repeats: {what} uses {', '.join(names)}, which "
-                    "its script computes or changes, and a replay does not run the script. To "
-                    f"import it whole, {_GUARD}, and name the function with {argument}.\n"
+                    f"cannot tell whether the run repeats: {what} {name_of(function)} uses "
+                    f"{', '.join(names)}, which a script computes or changes, and a replay runs "
+                    f"no script. Give a function that has the run's values with {argument}; its "
+                    f"file is imported whole, so {_GUARD}.\n"
                     f"With the values at hand, the replay departs in {difference}"
                 )
 
@@ -103,11 +107,11 @@ class Restored:
             raise InputError(
                 f"cannot load {what} {reference['name']}: {error}; give it again with {argument}"
             ) from error
-        if given is None:
-            self._restored.append((function, f"{what} {reference['name']}", argument))
         then, now = reference.get("sha256"), source_hash(function)
         if then and now and then != now and reference["name"] not in self.changed:
             self.changed.append(reference["name"])
+        if given is None:
+            self._restored.append((function, reference, what, argument))
         return function
 
     def _params(self, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -83,5 +83,23 @@ def test_a_module_that_makes_runs_of_its_own_does_not_make_them_again():
 
 
 def test_a_script_that_replays_its_own_earlier_run():
-    with pytest.raises(vicinal.InputError, match="uses K, which its script computes"):
+    with pytest.raises(vicinal.InputError, match="uses K, which a script computes"):
         record("for K in (1, 2):\n    go(f'k{K}')\nvicinal.replay('k1')")
+
+
+def test_a_value_that_the_caller_had_set_on_a_module_is_named(monkeypatch, tmp_path):
+    source = "HOPS = 1\ndef hops(): return HOPS\nasync def program(node): return hops()"
+    Path("tuned.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("tuned.HOPS", 3)
+    vicinal.run("path:1", "tuned:program", workers=0, out="a")
+    assert vicinal.replay("a").identical
+    del sys.modules["tuned"]
+    with pytest.raises(vicinal.InputError, match="uses HOPS"):
+        vicinal.replay("a")
+
+
+def test_a_computed_value_that_came_out_the_same_hides_no_difference():
+    record("K = len('abc')\ngo('a')")
+    Path("script.py").write_text(Path("script.py").read_text().replace("repr(K)", "K"))
+    assert vicinal.replay("a").difference.what == "its message to 1"
