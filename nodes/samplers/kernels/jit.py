@@ -1,9 +1,13 @@
 """numba, and the types of the kernels' arguments."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Number
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from vicinal.nodes.samplers.factors import LAYOUT
@@ -28,6 +32,8 @@ with _without_scipy():
     from numba import types
     from numba.core import event
     from numba.extending import intrinsic, register_jitable
+
+    from vicinal.nodes.samplers.kernels.numba_internals import use_cache
 
 INT, KEY, FLOAT = types.int64, types.uint64, types.float64
 WORDS = types.uint64[::1]
@@ -62,12 +68,29 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def compile_now(function: Callable[..., Any]) -> Any:
         with _without_scipy(), event.install_listener("numba:compile", _Notice()):
-            try:
-                return numba.njit(argument_types, cache=True, error_model="numpy")(function)
-            except RuntimeError:  # no folder is writable for the cache
-                return numba.njit(argument_types, error_model="numpy")(function)
+            dispatcher = numba.njit(error_model="numpy")(function)
+            use_cache(dispatcher, _fingerprint(function))
+            dispatcher.compile(argument_types)
+            dispatcher.disable_compile()
+        return dispatcher
 
     return compile_now
+
+
+def _fingerprint(kernel: Any) -> str:
+    """Of all that is compiled into a kernel: its file, its helpers' files, and their constants."""
+    functions, files, constants = [kernel], {__file__}, [sys.version, numba.__version__]
+    for function in functions:
+        files.add(function.__code__.co_filename)
+        for name in function.__code__.co_names:
+            value = function.__globals__.get(name)
+            value = getattr(value, "py_func", value)  # one kernel may call another
+            if isinstance(value, FunctionType) and value not in functions:
+                functions.append(value)
+            elif isinstance(value, Number | tuple):
+                constants.append(repr(value))
+    sources = b"".join(Path(file).read_bytes() for file in sorted(files))
+    return hashlib.sha256(repr(constants).encode() + sources).hexdigest()
 
 
 def helper(function: Callable[..., Any]) -> Any:
