@@ -1,5 +1,6 @@
 """What `sample` returns."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,20 +68,27 @@ class Samples:
         return compare(self.draws[:, 0], truth or exact(self.model))
 
     def to_arviz(self) -> Any:
-        """The draws as ArviZ's DataTree, with one variable `x` over chain, draw and vertex."""
-        try:
-            from arviz_base import from_dict
-        except ImportError:
-            raise InputError(
-                "to_arviz needs Vicinal's extra: pip install '.[arviz]' in its folder"
-            ) from None
+        """The draws for the installed ArviZ, as one variable `x` over chain, draw and vertex.
+
+        That is a DataTree for ArviZ 1, and InferenceData for the ArviZ 0 that Python 3.11 gets.
+        """
         plain_labels = len(kinds := set(map(type, self.nodes))) == 1 and kinds <= {int, str}
-        return from_dict(
-            {"posterior": {"x": self.draws}},
-            dims={"x": ["vertex"]},
-            coords={"vertex": self.nodes if plain_labels else list(map(repr, self.nodes))},
-            check_conventions=False,  # it warns when chains outnumber draws, as they do here
-        )
+        posterior: dict[str, Any] = {"x": self.draws}
+        axes: dict[str, Any] = {
+            "dims": {"x": ["vertex"]},
+            "coords": {"vertex": self.nodes if plain_labels else list(map(repr, self.nodes))},
+        }
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*(more chains|chain dimension)")  # as is usual here
+            try:
+                import arviz
+            except ImportError:
+                raise InputError(
+                    "to_arviz needs Vicinal's extra: pip install '.[arviz]' in its folder"
+                ) from None
+            if arviz.__version__.startswith("0."):
+                return arviz.from_dict(posterior=posterior, **axes)
+            return arviz.from_dict({"posterior": posterior}, **axes)
 
     def _marginal(self, vertex: int) -> Floats:
         values = self.draws[:, :, vertex].ravel(order="K")

@@ -106,17 +106,22 @@ def test_standard_errors_come_from_the_spread_between_chains(draws):
     assert result.standard_errors[2] == pytest.approx([means.std(ddof=1) / 1000**0.5] * 2)
 
 
-def test_arviz_opens_the_draws():
-    pytest.importorskip("arviz_base")
-    result = sample(ISING, chains=4, draws=9)
-    x = result.to_arviz()["posterior"]["x"]
-    assert dict(x.sizes) == {"chain": 4, "draw": 9, "vertex": 4}
+def test_arviz_opens_the_draws_and_gives_r_hat_and_ess():
+    arviz = pytest.importorskip("arviz")
+    result = sample(ISING, chains=40, draws=20)
+    data = result.to_arviz()
+    x = data["posterior"]["x"]
+    assert dict(x.sizes) == {"chain": 40, "draw": 20, "vertex": 4}
     assert (x.sel(vertex=3).values == result.samples[:, :, 3]).all()
+    assert arviz.rhat(data)["x"].max() < 1.05
+    assert arviz.ess(data)["x"].min() > 400
+    stuck = sample(models.ising("ring:4", 1.2), rounds=1, chains=40, draws=20, thin=1)
+    assert arviz.rhat(stuck.to_arviz())["x"].min() > 1.2
 
 
 def test_without_arviz_the_export_says_how_to_get_it(monkeypatch):
     result = sample(ISING, chains=1)
-    monkeypatch.setitem(sys.modules, "arviz_base", None)
+    monkeypatch.setitem(sys.modules, "arviz", None)
     with pytest.raises(InputError, match=r"pip install '\.\[arviz\]'"):
         result.to_arviz()
 
