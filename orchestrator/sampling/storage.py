@@ -4,7 +4,6 @@ import csv
 import os
 import shutil
 import tempfile
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,14 @@ from vicinal import faults
 from vicinal.errors import InputError
 from vicinal.limits import size_text
 from vicinal.models.archive import load_tables, save_tables
+from vicinal.models.model import Model, checked_states
+from vicinal.models.tables import Integers
 from vicinal.models.uai import write_mar
 from vicinal.orchestrator.records import folder
 from vicinal.orchestrator.results.coins import EdgeCoins, Flips
+from vicinal.orchestrator.sampling import integrity
 from vicinal.orchestrator.sampling.result import Samples
-from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.orchestrator.sampling.settings import Settings, checked_init
 from vicinal.plain import cell
 from vicinal.topologies.graph import Topology
 
@@ -82,6 +84,8 @@ def describe(result: Samples) -> dict[str, Any]:
 
 
 def save_samples(path: Path, result: Samples) -> Path:
+    manifest = describe(result)
+
     def write(stage: Path) -> None:
         graph = result.model.topology
         folder.save_topology(stage, graph)
@@ -96,8 +100,9 @@ def save_samples(path: Path, result: Samples) -> Path:
         folder.write_value(stage / "faults.msgpack", [(f.kind, f.arguments) for f in planned])
         write_mar(stage / "marginals.MAR", graph.n, result.marginals.values())
         _write_marginals(stage / "marginals.csv", result)
+        manifest["checksums"] = integrity.checksums(stage)
 
-    return folder.publish(path, describe(result), write)
+    return folder.publish(path, manifest, write)
 
 
 def load_samples(path: str | os.PathLike[str]) -> Samples:
@@ -106,29 +111,52 @@ def load_samples(path: str | os.PathLike[str]) -> Samples:
     manifest = folder.read_manifest(path)
     if manifest.get("kind") != "sample":
         raise InputError(f"{path} holds the run of a program, not samples")
-    try:
-        return _load(path, manifest)
-    except (OSError, EOFError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged: {type(error).__name__}: {error}") from None
-
-
-def _load(path: Path, manifest: dict[str, Any]) -> Samples:
+    file = path / folder.MANIFEST
+    with integrity.refusing_damage(file):
+        integrity.require_fields(manifest)
+        integrity.require_unaltered(path, manifest)
     graph = folder.load_topology(path)
-    planned = folder.read_value(path / "faults.msgpack")
-    network = manifest["network"] | {"faults": [faults.KINDS[k](**given) for k, given in planned]}
-    coins = EdgeCoins()
-    if manifest["coins"]["flips"]:
-        rows = zip(_edges(graph), np.load(path / "coins.npy").tolist(), strict=True)
-        coins.update((edge, Flips(*row)) for edge, row in rows if row[0])
-    return Samples(
-        model=load_tables(path / "model.npz", graph, manifest["model"], manifest["model_notes"]),
-        settings=Settings(**manifest["options"], network=network),
-        init=np.load(path / "init.npy") if (path / "init.npy").exists() else None,
-        samples=np.load(path / "samples.npy", mmap_mode="r"),
-        coins=coins,
+    with integrity.refusing_damage(path / "faults.msgpack"):
+        planned = folder.read_value(path / "faults.msgpack")
+        network = {"faults": [faults.KINDS[kind](**given) for kind, given in planned]}
+    with integrity.refusing_damage(file):
+        settings = Settings(**manifest["options"], network=manifest["network"] | network)
+    with integrity.refusing_damage(path / "model.npz"):
+        model = load_tables(path / "model.npz", graph, manifest["model"], manifest["model_notes"])
+    with integrity.refusing_damage(path / "samples.npy"):
+        samples = np.load(path / "samples.npy", mmap_mode="r")
+        shape = (settings.chains, *[settings.draws][: settings.draws > 1], graph.n)
+        if samples.shape != shape or samples.dtype.kind != "i":
+            raise ValueError(f"it should hold whole numbers in the shape {shape}")
+        checked_states(samples, graph, model.sizes, "its values")
+    result = Samples(
+        model=model,
+        settings=settings,
+        init=_load_init(path / "init.npy", model, settings.chains),
+        samples=samples,
+        coins=_load_coins(path / "coins.npy", graph, manifest["coins"]),
         folder=path,
         **{key: manifest[key] for key in ("rounds", "thin", "verdict", "reason", "stats", "seed")},
     )
+    if "checksums" not in manifest:
+        integrity.require_marginals(path, result.marginals.values())
+    return result
+
+
+def _load_init(file: Path, model: Model, chains: int) -> Integers | None:
+    with integrity.refusing_damage(file):
+        return checked_init(model, np.load(file), chains) if file.exists() else None
+
+
+def _load_coins(file: Path, graph: Topology, totals: dict[str, int]) -> EdgeCoins:
+    if not totals["flips"]:
+        return EdgeCoins()
+    with integrity.refusing_damage(file):
+        counts = np.load(file)
+        if counts.sum(axis=0).tolist() != [totals["flips"], totals["passes"]]:
+            raise ValueError(f"its counts do not add up to those in {folder.MANIFEST}")
+        rows = zip(_edges(graph), counts.tolist(), strict=True)
+        return EdgeCoins((edge, Flips(*row)) for edge, row in rows if row[0])
 
 
 def _edges(graph: Topology) -> list[tuple[Any, Any]]:

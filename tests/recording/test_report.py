@@ -1,5 +1,6 @@
 """The report, as a browser shows it."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -207,11 +208,10 @@ def test_samples_replay():
     model = vicinal.models.hardcore("ring:5", 0.5)
     vicinal.sample(model, "local-metropolis", chains=20, rounds=6, workers=0, out="a")
     assert vicinal.replay("a").identical
-    samples = np.load("a/samples.npy")
-    samples[7, 2] ^= 1
-    np.save("a/samples.npy", samples)
-    difference = vicinal.replay("a").difference
-    assert (difference.vertex, difference.what) == (2, "its value in chain 7")
+    manifest = json.loads(Path("a/run.json").read_text())
+    manifest["network"]["seed"] += 1
+    Path("a/run.json").write_text(json.dumps(manifest))
+    assert vicinal.replay("a").difference.what.startswith("its value in chain")
 
 
 def test_a_report_replaces_only_a_report():

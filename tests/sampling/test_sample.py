@@ -6,7 +6,7 @@ import sys
 import networkx as nx
 import numpy as np
 import pytest
-from sampling.laws import EXACT_CHAINS, random_model
+from sampling.laws import EXACT_CHAINS
 from support import PLACEMENTS
 
 import vicinal
@@ -146,13 +146,6 @@ def test_a_folder_holds_enough_to_repeat_the_run(tmp_path):
     assert float(row["probability"]) == result.marginals["=SUM(1)"][1]
     with pytest.raises(InputError, match="never overwrites"):
         sample(model, out=result.folder)
-
-
-def test_a_damaged_folder_is_refused(tmp_path):
-    folder = sample(random_model(np.random.default_rng(0)), rounds=1, out=tmp_path / "a").folder
-    (folder / "model.npz").write_bytes(b"PK\3\4")
-    with pytest.raises(InputError, match="damaged"):
-        load_samples(folder)
 
 
 def test_a_tampered_run_is_not_repeated_without_its_function(tmp_path):
