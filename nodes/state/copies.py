@@ -30,6 +30,8 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.modules import is_users_own
+
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 CACHED = type(functools.cache(len))
 
@@ -42,7 +44,6 @@ _RESOURCES = (
     *(io.IOBase, socket.socket, mmap.mmap, np.memmap, ctypes.CDLL, logging.Handler),
     *(type(threading.Lock()), type(threading.RLock()), threading.Thread, Executor),
 )
-_INSTALLED = ("/site-packages/", "/dist-packages/")
 _LONG_TEXT = 64
 
 
@@ -51,7 +52,7 @@ def is_library(name: str, file: str | None) -> bool:
     top = name.partition(".")[0]
     if top in ("vicinal", "numpy") or top in sys.stdlib_module_names:
         return True
-    return bool(file and (not file.endswith(".py") or any(part in file for part in _INSTALLED)))
+    return bool(file) and not is_users_own(name, file)
 
 
 def from_library(kind: type) -> bool:

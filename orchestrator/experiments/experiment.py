@@ -99,7 +99,7 @@ def _kind(given: dict[str, Any]) -> str:
 
 
 def _values(key: str, value: Any) -> list[Any]:
-    values = value if isinstance(value, list) else [value]
+    values = value if isinstance(value, list) and key != "allow_shared" else [value]
     if key == "faults":  # the tables show no faults as "none"
         values = [[] if plan == "none" else plan for plan in values] or [[]]
     if not values:

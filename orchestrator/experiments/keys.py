@@ -21,7 +21,12 @@ _COMMON = {
     "max_message_bytes": _WHOLE,
 }
 OWN: dict[str, dict[str, tuple[type, ...]]] = {
-    "program": {"program": _TEXT, "energy": (str, bool, dict), "readings": _TEXT},
+    "program": {
+        "program": _TEXT,
+        "energy": (str, bool, dict),
+        "readings": _TEXT,
+        "allow_shared": (str, list, bool),
+    },
     "model": {
         "model": _TEXT,
         "evidence": _TEXT,

@@ -13,10 +13,9 @@ from typing import Any, Self
 
 from vicinal import specs
 from vicinal.errors import Error, InputError
-from vicinal.modules import module_files
+from vicinal.modules import is_users_own, module_files
 from vicinal.nodes.external.program import External
 from vicinal.orchestrator.programs import load_function, resolve
-from vicinal.orchestrator.user_code import is_users_own
 from vicinal.topologies.generators import GENERATORS
 
 _IMPORTERS = ("import_module", "__import__")

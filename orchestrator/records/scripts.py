@@ -15,8 +15,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from vicinal.errors import InputError
+from vicinal.modules import is_users_own
 from vicinal.orchestrator.programs import FILE_MODULE_PREFIX
-from vicinal.orchestrator.user_code import is_users_own
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

@@ -128,8 +128,9 @@ class Trace:
     @cached_property
     def recipe(self) -> dict[str, Any]:
         recipe = dict(self._opening(1))
-        with reading(self._source):  # in folders of format 1, the radio is only ever a fault
-            recipe["options"].setdefault("radio", faults.NO_RADIO)
+        # In folders of format 1, the radio is only ever a fault, and a worker's vertices share all.
+        with reading(self._source):
+            recipe["options"] = {"radio": faults.NO_RADIO, "allow_shared": True} | recipe["options"]
         return recipe
 
     @cached_property

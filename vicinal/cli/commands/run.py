@@ -53,6 +53,10 @@ def command(
     max_message_bytes: Annotated[
         int | None, Option(help="The largest message. [default: 64 MiB]")
     ] = None,
+    allow_shared: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A variable that a worker's vertices may share. Repeatable."),
+    ] = None,
     cluster: shared.Cluster = None,
     trace: Annotated[bool, Option("--trace", help="Keep every message and its fate.")] = False,
     out: shared.Out = None,
@@ -84,6 +88,7 @@ def command(
             round_timeout=round_timeout,
             on_failure=on_failure,
             max_message_bytes=max_message_bytes,
+            allow_shared=allow_shared,
             cluster=cluster,
             trace=trace,
             out=out,
