@@ -28,7 +28,7 @@ class Runner(Protocol):
     releases: tuple[Callable[[], object], ...]
 
     async def check_may_exchange(self) -> None:
-        """Needed only if it is `parked` or `cancelled`."""
+        """Raise if it is `cancelled`, or `parked` in another task's exchange."""
 
     async def next_inbox(self) -> Inbox: ...
 

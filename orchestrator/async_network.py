@@ -31,7 +31,7 @@ def _between_steps(
 
 
 class AsyncNetwork(NetworkState):
-    """A `Network` whose `step`, `finish` and `stop` are awaited; the rest is the same.
+    """A `Network` whose `step`, `finish` and `stop` are awaited; its other calls block.
 
     Cancelling one of them takes the network down, since half a round cannot be undone.
     """

@@ -35,7 +35,7 @@ STYLES = {
         "pickle.loads(pickle.dumps(o)).n + o.f(x)",
     ),
     "function attribute": ("def f(x):\n    f.n += x\n    return f.n\nf.n = 0", "f(x)"),
-    "cache": ("@functools.cache\ndef box():\n    return []", "(box().append(x), sum(box()))[1]"),
+    "cache": ("@functools.cache\ndef box():\n    return []\nbox().append(1)", "(box().append(x), sum(box()))[1]"),
     "other module": ("import helper", "(helper.SEEN.append(x), helper.total())[1]"),
     "late import": ("def f(x):\n    import late\n    late.N += x\n    return late.N", "f(x)"),
     "generator": ("G = np.random.default_rng(1)\nR = random.Random(2)", "int(G.integers(99)) + R.randrange(99)"),
@@ -44,6 +44,21 @@ STYLES = {
     "numpy random": ("from numpy.random import rand", "int(99 * rand() + 99 * np.random.normal())"),
     "reseeding": ("", "(random.seed(x), np.random.seed(x), 0)[2]"),
     "context variable": ("V = contextvars.ContextVar('v', default=0)", "(V.set(V.get() + x), V.get())[1]"),
+    "view": ("Z = np.zeros(4, int)\nY = Z[:2]", "(np.add(Y, x, out=Y), int(Z[0]))[1]"),
+    "descriptor": (
+        "class Sum:\n    n = 0\n    def __get__(self, *_):\n        self.n += 1\n        return self.n\n"
+        "class H:\n    total = Sum()\n    @functools.cached_property\n    def one(self):\n        return 1",
+        "H().total + H().one",
+    ),
+    "subclass": (
+        "class Base: pass\nclass Sub(Base):\n    seen = []",
+        "(Base.__subclasses__()[0].seen.append(x), sum(Base.__subclasses__()[0].seen))[1]",
+    ),
+    "delegating object": (
+        "class Config:\n    def __init__(self):\n        self.values = {'seen': []}\n"
+        "    def __getattr__(self, name):\n        return self.values[name] if name in self.values else object.__getattribute__(self, name)\nCONFIG = Config()",
+        "(CONFIG.seen.append(x), sum(CONFIG.seen))[1]",
+    ),
     "params": ("", "(table['seen'].append(x), sum(table['seen']))[1]"),
     "reading": ("", "(node.reading.append(x), sum(node.reading))[1]"),
 }  # fmt: skip

@@ -22,7 +22,7 @@ from vicinal.nodes.host.links import TcpLinks
 from vicinal.nodes.host.tracebacks import NotRepeatable
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.protocol import Command, Connect, Release, Report, Restart, Setup
-from vicinal.nodes.state.isolation import Isolation, way_out
+from vicinal.nodes.state.isolation import Isolation
 from vicinal.nodes.state.tampering import PerReceiver
 from vicinal.transport.codec import Unsendable
 from vicinal.transport.handshake import Credentials
@@ -47,8 +47,8 @@ class Vertices(Protocol):
     def resume(self, mail: Mail) -> None:
         """Give each live vertex its inbox."""
 
-    def halt(self, positions: list[int]) -> None:
-        """Nothing more of these programs runs."""
+    def halt(self, positions: list[int]) -> dict[int, Store]:
+        """Nothing more of these programs runs. Gives their stores."""
 
     def store(self, position: int) -> Store: ...
 
@@ -124,7 +124,7 @@ class Host:
     def round(self) -> bool:
         """With every vertex parked: one round, or another command. False once the run is over.
 
-        A process per vertex comes here with cold caches, so a plain round makes few calls.
+        Keep its calls few: in process mode, the processor's caches are cold in every round.
         """
         context, links, output = self.context, self._links, self.context.output
         try:
@@ -182,9 +182,8 @@ class Host:
 
     def _check_shared_state(self) -> None:
         self._next_check = self.context.round + min(i.check_every for i in self._watched)
-        for label in filter(None, map(Isolation.changed, self._watched)):
-            what = f"{label} has changed, and the vertices of its worker share it"
-            self.refuse(0, NotRepeatable(what, way_out(label) + "."))
+        for problem in filter(None, map(Isolation.problem, self._watched)):
+            self.refuse(0, NotRepeatable(*problem))
 
     def _host_rule(self, rule: protocol.Rule) -> HostRule:
         graph = self.context.graph
@@ -246,8 +245,7 @@ class Host:
                         tamper.values.pop(context.graph.labels.item(position), None)
                 vertices.start(restarts)
             case protocol.Halt(numbers):
-                stores = {at: vertices.store(at) for at in context.graph.positions(numbers)}
-                vertices.halt(list(stores))
+                stores = vertices.halt(context.graph.positions(numbers))
                 self._report_crashed(stores, strict=True)
                 self._report_counts()
             case protocol.Collect():
@@ -260,7 +258,7 @@ class Host:
 
     def _record_fates(self) -> None:
         judged = self.judge.take_fates()
-        if judged["fates"]:  # sent now, since a message may be fatal to its reader
+        if judged["fates"]:  # sent now, so the trace has a message even if it kills this process
             self._control.aside(judged)
         else:
             self._report |= judged

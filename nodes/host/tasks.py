@@ -108,9 +108,10 @@ class Tasks:
             else:
                 reschedule(vertex.parked, GO_ON)
 
-    def halt(self, positions: list[int]) -> None:
+    def halt(self, positions: list[int]) -> dict[int, Store]:
         """They stay parked for good."""
-        for vertex in map(self.live.pop, positions):
+        vertices = list(map(self.live.pop, positions))
+        for vertex in vertices:
             vertex.live = False
             self._halted.append(vertex)
             self._deadlines.pending.pop(vertex, None)
@@ -118,6 +119,7 @@ class Tasks:
             for release in vertex.releases:
                 release()
         self._enter(None)
+        return {vertex.position: vertex.node.store for vertex in vertices}
 
     def store(self, position: int) -> Store:
         return self.live[position].node.store
@@ -177,6 +179,7 @@ class Tasks:
                     self._leave()
                 if self._order:
                     self._order.holds_crashed = False
+                    self._nursery.cancel_scope.cancel()  # so that their tasks only unwind
                 self._unwind(self._halted)
                 await self._wait_until_parked()
                 if self._abandoned:  # trio cannot end a task, so its whole loop is ended
@@ -267,7 +270,7 @@ class Tasks:
             if not self._over:
                 context.output.results[position] = self._encode_result(result)
         except RunOver:
-            if not self._over:  # thrown in from outside, so no other vertex may go on either
+            if not self._over:  # it was injected to interrupt this thread: stop every vertex
                 self._interrupted, self.mail = True, None
         except BaseException as error:
             failure = error

@@ -82,8 +82,7 @@ class VertexTask(Drawer):
         self._tasks.adopt(child)
 
     def forgot_await(self, file: str, line: int) -> None:
-        if self.live:
-            self._tasks.refuse(self, NotRepeatable(FORGOT_AWAIT, f'  File "{file}", line {line}'))
+        self._tasks.refuse(self, NotRepeatable(FORGOT_AWAIT, f'  File "{file}", line {line}'))
 
     def end(self) -> None:
         """Drop what refers back to it, so that its memory needs no collector."""

@@ -21,8 +21,8 @@ def levels() -> Levels | None:
 def handle(fields: dict[str, Any]) -> None:
     """In the launcher, as if it had been logged there."""
     record = logging.makeLogRecord(fields)
-    if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
-        logger.handle(record)
+    if record.levelno > logging.root.manager.disable:
+        logging.getLogger(record.name).handle(record)
 
 
 class Forwarder(logging.Handler):

@@ -22,7 +22,7 @@ from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.process import leftovers
 from vicinal.nodes.process.worker import WHERE_ARE_YOU, Worker, answer_probes
 from vicinal.nodes.protocol import ALL_REAPED, STARTS_THREADS, SupervisorSetup
-from vicinal.nodes.state.shipment import become_worker
+from vicinal.nodes.state.shipment import Differs, become_worker
 from vicinal.transport.channel import DescriptorChannel
 from vicinal.transport.codec import decode, encode
 
@@ -40,7 +40,10 @@ class Supervisor:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         try:
             self._channel.send(encode(os.getpid()))
-            self._channel.send(encode(self._prepare(pickle.loads(self._channel.receive()))))
+            answer: Any = []
+            while isinstance(answer, list):  # the launcher then sends the values that differ
+                answer = self._prepare(pickle.loads(self._channel.receive()))
+                self._channel.send(encode(answer))
             while True:
                 request, *arguments = decode(self._channel.receive())
                 self._channel.send(encode(getattr(self, request)(*arguments)))
@@ -94,7 +97,7 @@ class Supervisor:
             time.sleep(0.01)
         return [list(page.read()) for page in pages]
 
-    def _prepare(self, setup: SupervisorSetup) -> str | None:
+    def _prepare(self, setup: SupervisorSetup) -> str | list[int] | None:
         self._setup = setup
         self._pages = StatusPages(setup.hosts)
         self._tls = setup.make_tls() if setup.make_tls else None
@@ -113,6 +116,8 @@ class Supervisor:
         become_worker()
         try:
             self._job = None if setup.load_in_hosts else pickle.loads(setup.job)
+        except Differs as differs:
+            return list(differs.args[0])
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
         if leftovers.thread_count() > 1:

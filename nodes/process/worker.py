@@ -92,7 +92,7 @@ class Worker(Control):
         self._tasks = Tasks(job, page, self._leave)
         self._page = page
         self._measure = measure
-        self._starting = False
+        self._starting = self._halting = False
         # A child of the program must not keep the link open: its closing is the news of a death.
         os.register_at_fork(after_in_child=sock.close)
 
@@ -117,6 +117,9 @@ class Worker(Control):
         self.due = False
         for output in self._outputs:
             output.flush()
+        if self._halting:
+            self._halting = False
+            self._send_measured()
         if self._starting:  # every new task has now made its long-lived objects
             self._starting = False
             gc.freeze()
@@ -136,8 +139,8 @@ class Worker(Control):
         command = super()._command(payload)
         if type(command) is Start:
             self._starting = self.due = True
-        elif type(command) is Halt:  # this process may be killed next
-            self._send_measured()
+        elif type(command) is Halt:  # this process may be killed after its next report
+            self._halting = self.due = True
         return command
 
     def _send_measured(self) -> None:

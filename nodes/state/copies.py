@@ -13,7 +13,8 @@ import socket
 import struct
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Executor
 from enum import Enum
 from itertools import accumulate
@@ -36,11 +37,17 @@ ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 CACHED = type(functools.cache(len))
 
 _CODE = (FunctionType, type, ModuleType)
-_DESCRIPTORS = (staticmethod, classmethod, property, functools.cached_property)
+DESCRIPTORS = (
+    staticmethod,
+    classmethod,
+    property,
+    functools.cached_property,
+    functools.singledispatchmethod,
+)
 _METHODS = (MethodType, BuiltinFunctionType, MethodWrapperType)
 _UNCHANGING = (np.ufunc, struct.Struct, logging.Logger, type(...), type(NotImplemented))
 # These stand for something outside Python, which forked processes would share as well.
-_RESOURCES = (
+RESOURCES = (
     *(io.IOBase, socket.socket, mmap.mmap, np.memmap, ctypes.CDLL, logging.Handler),
     *(type(threading.Lock()), type(threading.RLock()), threading.Thread, Executor),
 )
@@ -80,15 +87,41 @@ class Singletons:
         return self._by_type[kind].get(id(value))
 
 
-def reduce_callable(value: Any, singletons: Singletons) -> Any:
-    """How to rebuild a cached function, which starts empty, or a method."""
-    if type(value) is CACHED:
+def reduce_special(value: Any, singletons: Singletons, bases: Collection[int]) -> Any:
+    """How to rebuild what pickling would get wrong. `bases` has the arrays whose views stay so."""
+    kind = type(value)
+    if kind is CACHED:  # it starts empty
         return _cached, (value.__wrapped__, value.cache_parameters())
-    if type(value) is not MethodType:
-        return NotImplemented
-    if singletons.find(value.__self__):  # by name, so that `random.seed` is the vertex's
+    if kind is MethodType and singletons.find(value.__self__):  # `random.seed` is the vertex's
         return getattr, (value.__self__, value.__name__)
-    return MethodType, (value.__func__, value.__self__)
+    if kind is MethodType:
+        return MethodType, (value.__func__, value.__self__)
+    if kind is np.ndarray and id(value.base) in bases:
+        offset = value.ctypes.data - value.base.ctypes.data
+        return np.ndarray, (value.shape, value.dtype, value.base, offset, value.strides)
+    if _answers_any_name(kind):  # an empty one would recurse when asked for `__setstate__`
+        return object.__new__, (kind,), vars(value), None, None, _fill
+    return NotImplemented
+
+
+def _answers_any_name(kind: type) -> bool:
+    plain = kind.__reduce_ex__ is object.__reduce_ex__ and kind.__reduce__ is object.__reduce__
+    if not (plain and hasattr(kind, "__getattr__")) or hasattr(kind, "__setstate__"):
+        return False
+    in_python = all(base.__module__ != "builtins" for base in kind.__mro__[:-1])
+    return in_python and not any(vars(base).get("__slots__") for base in kind.__mro__)
+
+
+def _fill(value: Any, attributes: dict[str, Any]) -> None:
+    vars(value).update(attributes)
+
+
+def shared_bases(objects: Iterable[Any]) -> set[int]:
+    """The arrays whose memory several of these objects show."""
+    arrays = [item for item in objects if type(item) is np.ndarray and not item.dtype.hasobject]
+    bases = [array.base if type(array.base) is np.ndarray else array for array in arrays]
+    counts = Counter(id(base) for base in bases if base.flags.forc)
+    return {base for base, count in counts.items() if count > 1}
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
@@ -101,7 +134,7 @@ class Template(pickle.Pickler):
     Pickling also shows what the value holds. Objects whose id is in `keep` are never copied.
     """
 
-    def __init__(self, value: Any, keep: Collection[int] = ()) -> None:
+    def __init__(self, value: Any, keep: Collection[int] = (), bases: Collection[int] = ()) -> None:
         file = io.BytesIO()
         super().__init__(file, protocol=5)
         self.code: dict[int, Any] = {}  # functions, classes and modules
@@ -110,7 +143,7 @@ class Template(pickle.Pickler):
         self.size = 0  # about the bytes of a copy
         self.has_resources = False
         self.uncopyable: str | None = None  # the type of something in it, which copies share
-        self._keep, self._singletons = keep, Singletons()
+        self._keep, self._bases, self._singletons = keep, bases, Singletons()
         self._numbers: dict[int, int] = {}
         self._referred: list[tuple[Any, Callable[[Any], Any] | None]] = []  # with how to copy it
         try:
@@ -125,6 +158,17 @@ class Template(pickle.Pickler):
             return self._value
         return _Copier(self._data, self._referred).load()
 
+    def copies_exactly(self) -> bool:
+        """Some objects cannot be unpickled, and the copy of a set may have another order."""
+        sets = (item for item in self.mutable.values() if type(item) is set)
+        try:
+            self.copy()
+        except Exception:
+            return False
+        if sys.flags.hash_randomization:  # the order of strings is arbitrary anyway
+            sets = (item for item in sets if str not in map(type, item))
+        return all(list(item) == list(item.copy()) for item in sets)
+
     def persistent_id(self, value: Any) -> int | None:
         kind = type(value)
         if kind in ATOMS and (kind not in (str, bytes) or len(value) < _LONG_TEXT):
@@ -137,7 +181,7 @@ class Template(pickle.Pickler):
         if kind is tuple or kind is frozenset:
             return None
         self.mutable[id(value)] = value
-        if kind is np.ndarray and not value.dtype.hasobject:
+        if kind is np.ndarray and not value.dtype.hasobject and id(value.base) not in self._bases:
             self.size += value.nbytes
             return self._refer(value, np.copy)
         self.size += sys.getsizeof(value) if kind.__module__ == "builtins" else 100
@@ -148,7 +192,7 @@ class Template(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if type(value) is MappingProxyType:
             return MappingProxyType, (dict(value),)
-        if (reduced := reduce_callable(value, self._singletons)) is not NotImplemented:
+        if (reduced := reduce_special(value, self._singletons, self._bases)) is not NotImplemented:
             return reduced
         if type(value) in copyreg.dispatch_table:
             return NotImplemented
@@ -175,20 +219,22 @@ class Template(pickle.Pickler):
             return True
         if kind in (dict, list, set, CACHED) or issubclass(kind, io.StringIO | io.BytesIO):
             return False
+        if kind.__module__ == "unittest.mock" and callable(value):
+            return False
         if issubclass(kind, _CODE):
             self.code[id(value)] = value
             return True
-        if issubclass(kind, _RESOURCES):
+        if issubclass(kind, RESOURCES):
             self.has_resources = True
             return True
         if issubclass(kind, np.ndarray):
             return not value.flags.writeable
         if issubclass(kind, _METHODS):
             return isinstance(value.__self__, (*_CODE, NoneType)) and self._all_constant(
-                [*_functions_in(value), value.__self__]
+                [getattr(value, "__func__", None), value.__self__]
             )
-        if issubclass(kind, _DESCRIPTORS):
-            return self._all_constant(list(_functions_in(value)))
+        if issubclass(kind, DESCRIPTORS):
+            return self._all_constant(list(wrapped_by(value)))
         self.code[id(kind)] = kind
         if issubclass(kind, tuple | frozenset | MappingProxyType):
             return not getattr(value, "__dict__", None) and self._all_constant(value)
@@ -221,8 +267,9 @@ class _Copier(pickle.Unpickler):
         return self._copies[number] if copy else value
 
 
-def _functions_in(wrapper: Any) -> Iterator[Any]:
-    return filter(None, (getattr(wrapper, n, None) for n in ("__func__", "func", "fget", "fset")))
+def wrapped_by(wrapper: Any) -> Iterator[Any]:
+    names = "__func__", "__wrapped__", "func", "fget", "fset", "dispatcher"
+    return filter(None, (getattr(wrapper, name, None) for name in names))
 
 
 def _is_frozen(record: Any) -> bool:

@@ -6,29 +6,25 @@ the run stops if it changes.
 """
 
 import functools
-import inspect
-import pickle
 import threading
-import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from types import FunctionType, MethodType, ModuleType
+from concurrent.futures import Executor
+from types import MethodType, ModuleType
 from typing import Any
-
-import numpy as np
 
 from vicinal.errors import InputError, unknown
 from vicinal.nodes.protocol import Job
-from vicinal.nodes.state.copies import ATOMS, Template, from_library
+from vicinal.nodes.state.copies import ATOMS, CACHED, Template, from_library, shared_bases
+from vicinal.nodes.state.fingerprints import fingerprint
 from vicinal.nodes.state.reach import Reach, Variable, read, write
 
 # A value is copied if one copy is this small, or if all of a host's together are.
 _SMALL, _MOST_IN_ALL = 1 << 10, 32 << 20
 _CHECKED_PER_VERTEX = 500  # bytes a round, which keeps the checks below a tenth of its time
 _RARE_CHECKS = 64  # rounds
-_THREAD_WORDS = {"to_thread", "Thread", "Timer", "submit"}
 _PATIENCE_S = 30
+_CONTAINERS: Any = (dict, list, set, deque, bytearray)
 
 # With workers=0, two networks may run the same program in one process.
 _variables_in_use = threading.RLock()
@@ -51,7 +47,8 @@ class Isolation:
         self._watched_bytes = 0
         self.labels = {label for _, params in job for label in params}
 
-        with_threads = _uses_threads(reach)  # which would see whichever vertex runs meanwhile
+        self._bases = shared_bases(reach.mutable())
+        served = _has_own_thread(reach)
         swapped: list[Variable] = []
         self._fixed: list[Variable] = []
         for variable in reach.variables.values():
@@ -61,15 +58,15 @@ class Isolation:
                 continue
             for label, value in _named_parts(variable):
                 template = variable.template if value is variable.value else Template(value)
-                self._plan(label, value, template, may_copy=not with_threads)
+                self._plan(label, value, template, may_copy=not (served and template.has_resources))
             changes = reach.may_be_rebound(variable) or variable.template.mutable
-            (swapped if changes and not with_threads else self._fixed).append(variable)
+            (swapped if changes else self._fixed).append(variable)
         programs = [program for program, _ in job]
         for program in programs:
             self._plan(getattr(program, "__name__", "self"), program, Template(program), True)
 
         self._places = [(variable.owner, variable.name) for variable in swapped]
-        self._template = Template([*(v.value for v in swapped), *programs], self._keep)
+        self._template = Template([*(v.value for v in swapped), *programs], self._keep, self._bases)
         self._outside = self._current = [variable.value for variable in swapped]
         owners: list[Any] = [
             *reach.classes.values(),
@@ -77,11 +74,16 @@ class Isolation:
             *reach.modules.values(),
         ]
         self._names = [(owner, set(vars(owner))) for owner in owners]
+        # A thread sees whichever vertex's values are in, so with threads they must all stay alike.
+        self._alike: list[tuple[str, bytes]] = []
+        self._unlike: str | None = None
+        if vertices > 1 and (served or _starts_threads(reach)):
+            self._alike = [(v.label, fingerprint(v.value, self._keep)) for v in swapped]
         self.swaps = bool(swapped)
         self.copies = self.swaps or len(self._template.mutable) > 1  # beyond the list itself
         self.size = self._template.size * self.copies  # bytes for each vertex
         spacing = 1 + self._watched_bytes // (_CHECKED_PER_VERTEX * vertices)
-        self.check_every = spacing if self._watched else _RARE_CHECKS
+        self.check_every = spacing if self._watched or self._alike else _RARE_CHECKS
 
     def new_values(self) -> list[Any]:
         """For a vertex that starts: a value for each variable, and then the job's programs."""
@@ -101,11 +103,23 @@ class Isolation:
             previous[at] = old = read(owner, name)
             if old is not values[at]:
                 write(owner, name, values[at])
+        for (label, first), value in zip(self._alike, previous, strict=False):
+            if not self._unlike and fingerprint(value, self._keep) != first:
+                self._unlike = label
         if values is self._outside:
             _variables_in_use.release()
 
-    def changed(self) -> str | None:
-        """The label of something shared that is no longer as it was, if the caller's are in."""
+    def problem(self) -> tuple[str, str] | None:
+        """What has changed that must not, and the way out. The caller's values have to be in."""
+        if label := self._unlike:
+            why = "the program uses threads, which cannot have a copy for each vertex"
+        elif label := self._changed():
+            why = "the vertices of its worker share it"
+        else:
+            return None
+        return f"{label} has changed, and {why}", _way_out(label) + "."
+
+    def _changed(self) -> str | None:
         for variable in self._fixed:
             if read(variable.owner, variable.name) is not variable.value:
                 return variable.label
@@ -128,18 +142,21 @@ class Isolation:
             self._keep |= template.mutable | {id(value): value}
             return
         too_large = template.size > max(_SMALL, _MOST_IN_ALL // self._vertices)
+        inexact = not (too_large or template.uncopyable or template.copies_exactly())
         parts = _attributes(value)
-        if may_copy and parts and (too_large or template.uncopyable or self._allowed):
+        if may_copy and parts and (too_large or inexact or template.uncopyable or self._allowed):
             self._keep[id(value)] = value  # for now, as its attributes may lead back to it
             for name, part in parts.items():
                 self._plan(f"{label}.{name}", part, Template(part, self._keep), may_copy)
             del self._keep[id(value)]
-        elif template.uncopyable and self._vertices > 1:
+            template = Template(value, self._keep)  # what is left to copy
+            too_large, inexact = False, not template.copies_exactly()
+        if template.uncopyable and self._vertices > 1:
             raise InputError(
                 f"the vertices of a worker would share {label}, since the {template.uncopyable} "
-                f"in it cannot be copied. {way_out(label)}"
+                f"in it cannot be copied. {_way_out(label)}"
             )
-        elif (too_large and self._vertices > 1) or not may_copy:
+        elif (too_large and self._vertices > 1) or inexact or not may_copy:
             self._keep |= template.mutable
             inside = template.mutable.values()
             ignored = {id(getattr(part, "__dict__", None)) for part in inside}
@@ -182,7 +199,7 @@ def param_copiers(job: Job, allowed: Collection[str]) -> list[Callable[[], dict[
     return [template.copy for template in param_templates(job, allowed)]
 
 
-def way_out(label: str) -> str:
+def _way_out(label: str) -> str:
     return (
         "Create it inside the program, or pass it in params=, or use mode='process'. If it is a "
         f"cache that changes no result, give allow_shared=[{label!r}] (--allow-shared)"
@@ -208,32 +225,34 @@ def _attributes(value: Any) -> dict[str, Any]:
     return {} if from_library(type(value)) else dict(getattr(value, "__dict__", {}))
 
 
-def _uses_threads(reach: Reach) -> bool:
-    """Whether the program starts threads, or talks to one that its module has started."""
+def _starts_threads(reach: Reach) -> bool:
+    """Locks alone are no sign of it."""
+    named = not reach.words.isdisjoint(["Thread", "Timer", "ThreadPoolExecutor", "submit"])
+    sources = {name.partition(".")[0] for name in reach.sources}
+    held = (variable.value for variable in reach.variables.values())
+    if any(isinstance(value, Executor) or value is threading.Thread for value in held):
+        return True
+    return (named and bool(sources & {"threading", "concurrent"})) or bool(
+        {"to_thread", "trio.to_thread"} & (reach.words | reach.sources)
+    )
+
+
+def _has_own_thread(reach: Reach) -> bool:
+    """Whether one of the program's modules has started a thread, which may serve its queue."""
     namespaces = {id(function.__globals__) for function in reach.functions.values()}
     targets = (vars(t).get("_target") or type(t).run for t in threading.enumerate())
-    served = any(
-        isinstance(function := inspect.unwrap(getattr(target, "__func__", target)), FunctionType)
-        and id(function.__globals__) in namespaces
-        for target in targets
-    )
-    has_queue = any(variable.template.has_resources for variable in reach.variables.values())
-    return (served and has_queue) or not _THREAD_WORDS.isdisjoint(reach.words)
+    served = any(id(getattr(target, "__globals__", None)) in namespaces for target in targets)
+    return served and any(v.template.has_resources for v in reach.variables.values())
 
 
 def _snapshot(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return zlib.crc32(value.ravel("K").view(np.uint8).data)
-    if isinstance(value, dict | list | set | deque | bytearray):
-        return value.copy()
+    if isinstance(value, _CONTAINERS):
+        return next(kind for kind in _CONTAINERS if isinstance(value, kind))(value)
     if type(value).__module__ in ("queue", "threading"):  # only what they hold is state
         return None
-    if hasattr(value, "cache_info"):
+    if type(value) is CACHED:
         return value.cache_info().currsize
-    if hasattr(value, "__dict__"):
-        return dict(vars(value))
-    with suppress(Exception):  # such as a random generator, whose state only pickling shows
-        return pickle.dumps(value)
+    return dict(vars(value)) if hasattr(value, "__dict__") else fingerprint(value)
 
 
 def _differs(value: Any, then: Any) -> bool:

@@ -1,20 +1,21 @@
 """Finds the variables that a user's code can reach: globals, closures, defaults and attributes."""
 
 import dis
+import functools
 import importlib.util
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from itertools import accumulate
+from enum import Enum
+from itertools import accumulate, chain
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from vicinal.nodes.state.copies import CACHED, Template, from_library, is_library
+from vicinal.nodes.state.copies import CACHED, DESCRIPTORS, Template, from_library, is_library
 
 ABSENT: Any = object()
 
-_METHODS = (FunctionType, staticmethod, classmethod, property, CACHED)
+_METHODS = (FunctionType, CACHED, functools.partialmethod, *DESCRIPTORS)
 
 
 def read(owner: Any, name: str) -> Any:
@@ -50,7 +51,8 @@ class _Uses(NamedTuple):
     """What a function's code does, and that of the functions inside it."""
 
     globals: set[str]
-    words: set[str]  # whatever may name an attribute
+    words: set[str]  # names of attributes and globals
+    texts: set[str]  # constants, which may name an attribute or a module
     rebound: set[str]  # globals and variables of its closure
     stored: set[str]  # attributes of something other than `self`
     imports: set[tuple[str, int]]  # with the level of a relative import
@@ -65,9 +67,11 @@ class Reach:
         self.functions: dict[int, FunctionType] = {}
         self.classes: dict[int, type] = {}
         self.modules: dict[int, ModuleType] = {}
+        self.sources: set[str] = set()  # the modules that any of it comes from
         self.libraries: dict[int, ModuleType] = {}
         self.words: set[str] = set()
         self._rebound: set[tuple[int, str]] = set()
+        self._texts: set[str] = set()
         self._stored: set[str] = set()
         self._packages, self._importing = packages, importing
         self._seen: dict[int, Any] = {}
@@ -75,14 +79,23 @@ class Reach:
         while self._pending:
             while self._pending:
                 self._visit(self._pending.pop())
+            if "__subclasses__" in self.words:
+                found: Any = chain.from_iterable(map(type.__subclasses__, self.classes.values()))
+                self._pending += [kind for kind in found if id(kind) not in self._seen]
             # Which of a module's names count is known only from all the code seen so far.
             for module in list(self.modules.values()):
                 dynamic = not self.words.isdisjoint(["getattr", "vars", "__dict__"])
-                self._add_globals(vars(module), vars(module) if dynamic else self.words)
+                self._add_globals(
+                    vars(module), vars(module) if dynamic else self.words | self._texts
+                )
 
     def may_be_rebound(self, variable: Variable) -> bool:
         key = id(variable.owner), variable.name
         return key in self._rebound or variable.name in self._stored
+
+    def mutable(self) -> Iterator[Any]:
+        objects = {k: x for v in self.variables.values() for k, x in v.template.mutable.items()}
+        return iter(objects.values())
 
     def globals_of(self, function: FunctionType) -> list[Variable]:
         namespace = id(function.__globals__)
@@ -97,6 +110,7 @@ class Reach:
         if id(code) in self._seen:
             return
         self._seen[id(code)] = code
+        self.sources.add(str(getattr(code, "__module__", None) or code.__name__))
         if isinstance(code, ModuleType):
             is_python = hasattr(code, "__path__") or hasattr(code, "__file__")
             own = self._is_own(vars(code)) and (is_python or code.__spec__ is None)
@@ -108,19 +122,25 @@ class Reach:
             self._visit_function(code)
         else:  # a library's decorator, which may hold the user's functions
             held = [read(cell, "cell_contents") for cell in code.__closure__ or ()]
-            held += getattr(code, "registry", {}).values()  # of `functools.singledispatch`
-            self._pending += [item for item in held if isinstance(item, FunctionType)]
+            if hasattr(code, "dispatch"):  # `functools.singledispatch`
+                held += getattr(code, "registry", {}).values()
+            self._pending += [item for item in held if type(item) is FunctionType]
 
     def _visit_class(self, kind: type) -> None:
         self.classes[id(kind)] = kind
         self._pending += [*kind.__bases__, type(kind)]
         for name, value in list(vars(kind).items()):
-            if isinstance(value, _METHODS):
+            if issubclass(type(value), _METHODS):
                 wanted = not name.startswith("__annotat")
+            elif type(value) is kind and issubclass(kind, Enum):
+                wanted = False
+                for attribute in filter(lambda key: key[0] != "_", list(vars(value))):
+                    self._add(value, attribute, f"{kind.__name__}.{name}.{attribute}")
             else:  # what Python and libraries keep on a class is not the program's
                 special = name[0] == name[-1] == "_" or name == "_abc_impl"
-                descriptor = hasattr(type(value), "__get__") and not hasattr(value, "func")
-                wanted = not (special or descriptor or (isinstance(value, kind) and _is_enum(kind)))
+                wanted = not (
+                    special or (hasattr(type(value), "__get__") and from_library(type(value)))
+                )
             if wanted:
                 self._add(kind, name, f"{kind.__name__}.{name}")
 
@@ -128,8 +148,10 @@ class Reach:
         self.functions[id(function)] = function
         uses, namespace = _uses(function.__code__), function.__globals__
         self.words |= uses.words
+        self._texts |= uses.texts
         self._stored |= uses.stored
         dynamic = not uses.globals.isdisjoint(["globals", "eval", "exec"])
+        dynamic |= "__name__" in uses.globals and "modules" in uses.words
         self._add_globals(namespace, namespace if dynamic else uses.globals)
         for name in uses.rebound & uses.globals:
             self._rebound.add((id(namespace), name))
@@ -143,7 +165,10 @@ class Reach:
                 self._add(function, name, function.__name__)
         for name in list(vars(function)):
             self._add(function, name, f"{function.__name__}.{name}")
-        for name, level in uses.imports:
+            if not name.startswith("__"):  # a decorator's, which a library's code may set
+                self._rebound.add((id(function), name))
+        by_name = not uses.words.isdisjoint(["import_module", "__import__", "modules"])
+        for name, level in uses.imports | {(text, 0) for text in uses.texts if by_name}:
             with suppress(Exception):  # the program will meet the same error, if it gets there
                 self._follow_import("." * level + name, namespace.get("__package__"))
 
@@ -173,13 +198,9 @@ def closure_of(function: FunctionType) -> Iterator[tuple[str, CellType]]:
     return zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
 
 
-def _is_enum(kind: type) -> bool:
-    return hasattr(kind, "__members__")
-
-
-@lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=4096)
 def _uses(code: CodeType) -> _Uses:
-    uses = _Uses(set(), set(code.co_names), set(), set(), set())
+    uses = _Uses(set(), set(code.co_names), set(), set(), set(), set())
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for at, step in enumerate(steps):
         action, _, kind = step.opname.partition("_")
@@ -201,5 +222,5 @@ def _uses(code: CodeType) -> _Uses:
             for own, inner in zip(uses, _uses(constant), strict=True):
                 own.update(inner)  # type: ignore[attr-defined]
         elif isinstance(constant, str):
-            uses.words.add(constant)
+            uses.texts.add(constant)
     return uses

@@ -1,17 +1,29 @@
 """What a worker calls as it unpickles the caller's code and values. `deploy/pickling.py` sends."""
 
 import builtins
-import io
 import sys
 from contextvars import ContextVar
+from functools import cached_property
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-from vicinal.nodes.state.reach import write
+from vicinal.nodes.state.fingerprints import fingerprint, kind_of
+from vicinal.nodes.state.reach import read, write
 
 Assignment = tuple[Any, str, Any]  # a variable's owner and name, and its value
 
 _assigned: set[tuple[int, str]] | None = None  # None in the caller's process
+
+
+class Differs(Exception):
+    """The numbers of the variables for which a worker needs the caller's values."""
+
+
+def compare(variables: list[tuple[Any, str, bytes]]) -> None:
+    """Each has the fingerprint of the caller's value."""
+    imported = (fingerprint(read(owner, name)) for owner, name, _ in variables)
+    if differing := [at for at, own in enumerate(imported) if own != variables[at][2]]:
+        raise Differs(differing)
 
 
 def become_worker() -> None:
@@ -19,7 +31,9 @@ def become_worker() -> None:
     _assigned = set()
 
 
-def receive(value: Any, assignments: list[Assignment], modules: list[ModuleType], *_: Any) -> Any:
+def receive(
+    _compared: None, value: Any, assignments: list[Assignment], modules: list[ModuleType], *_: Any
+) -> Any:
     """Give imported modules the caller's values, and let `import` find those that were sent.
 
     What is sent later, such as a fault's function, must not undo what a vertex has done since.
@@ -51,17 +65,18 @@ def new_function(code: CodeType, module: ModuleType, cells: tuple[CellType, ...]
     return FunctionType(code, vars(module), closure=cells)
 
 
+def new_cached_property(function: Any, name: str) -> Any:
+    made = cached_property(function)
+    made.__set_name__(object, name)
+    return made
+
+
 def new_cell() -> CellType:
     return CellType()
 
 
 def new_context_variable(name: str, default: dict[str, Any]) -> ContextVar[Any]:
     return ContextVar(name, **default)
-
-
-def kind_of(value: Any) -> str:
-    name = f" {value.name!r}" if isinstance(value, io.IOBase) and hasattr(value, "name") else ""
-    return type(value).__name__ + name
 
 
 def as_imported(value: Any, kind: str, label: str) -> Any:

@@ -12,7 +12,7 @@ from vicinal.nodes.process.coverage import instrument
 from vicinal.nodes.state.isolation import Isolation, packages_of, param_templates, require_known
 from vicinal.nodes.state.reach import Reach
 from vicinal.orchestrator.deploy.base import Deployment
-from vicinal.orchestrator.deploy.local import LocalDeployment
+from vicinal.orchestrator.deploy.local import LoadFailed, LocalDeployment
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement, memory_needed, place
 from vicinal.orchestrator.spec import RunSpec
@@ -41,7 +41,6 @@ def deploy(
         cleanup.callback(deployment.close)
         _require_own_state(spec, reach, placement)
     else:
-        shipped = ship(job, _PROGRAM, reach=reach)
         deployment = LocalDeployment(options.preload, checkpoint)
         cleanup.callback(deployment.close)
         placement = place(topology, options)
@@ -49,12 +48,12 @@ def deploy(
         needs = placement.hosts, placement.files_per_host
         load = partial(deployment.load, instrument=instrument(), log_levels=logs.levels())
         try:
-            load(shipped, *needs)
-        except InputError as error:  # a file may have been edited or moved since its import
+            load(partial(ship, job, _PROGRAM, False, reach), *needs)
+        except LoadFailed as error:  # a file may have been edited or moved since its import
             try:
-                load(ship(job, _PROGRAM, remote=True, reach=reach), *needs)
+                load(partial(ship, job, _PROGRAM, True, reach), *needs)
             except InputError:
-                raise error from None
+                raise InputError(str(error)) from None
     return placement, deployment
 
 

@@ -23,6 +23,10 @@ _PATIENCE_S = 300  # for one answer: importing a program, or compiling kernels, 
 _CLOSE_S = 10
 
 
+class LoadFailed(InputError):
+    """A supervisor could not unpickle the job."""
+
+
 class LocalDeployment(Deployment):
     def __init__(self, preload: Sequence[str], checkpoint: Callable[[], None]) -> None:
         """`checkpoint` is called while waiting, and raises to give up."""
@@ -33,25 +37,28 @@ class LocalDeployment(Deployment):
         self._loaded = False
         self._pids: dict[int, int] = {}
 
-    def load(self, job: bytes, hosts: int, files: int, **more: Any) -> None:
+    def load(self, ship: Callable[[list[int]], bytes], hosts: int, files: int, **more: Any) -> None:
+        """`ship` pickles the job, with the values of these variables, which differ there."""
         surroundings = os.getcwd(), list(sys.path), host_environment()
-        setup = SupervisorSetup(job, hosts, files, *surroundings, **more)
-        problem = self._try(setup)
-        if problem == STARTS_THREADS:
-            problem = self._try(replace(setup, load_in_hosts=True))
-        if problem:
-            raise InputError(f"the program cannot be loaded in a worker process: {problem}")
+        setup = SupervisorSetup(ship([]), hosts, files, *surroundings, **more)
+        answer = self._try(setup)
+        if isinstance(answer, list):
+            setup.job = ship(answer)
+            answer = self._call(pickle.dumps(setup))
+        if answer == STARTS_THREADS:
+            answer = self._try(replace(setup, load_in_hosts=True))
+        if answer:
+            raise LoadFailed(f"the program cannot be loaded in a worker process: {answer}")
         self._loaded = True
 
-    def _try(self, setup: SupervisorSetup) -> str | None:
+    def _try(self, setup: SupervisorSetup) -> Any:
         if self._supervisor:  # it has run the imports of an earlier try
             _kill(os.kill, self._supervisor)
             self._channel.close()
             self._supervisor, (self._channel, self._sent) = 0, self._server.supervisor()
         self._supervisor = self._call(None)
         self._sent.close()
-        problem: str | None = self._call(pickle.dumps(setup))
-        return problem
+        return self._call(pickle.dumps(setup))
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
         controls: list[socket.socket] = []

@@ -1,7 +1,7 @@
 """Pickles programs and their inputs, so that hosts run the code and values that the caller has.
 
 A host imports the user's modules if it can, for what importing them does. Then every variable that
-the program reaches gets the caller's value, functions included.
+the program reaches, and that differs there, gets the caller's value, functions included.
 """
 
 import io
@@ -10,11 +10,11 @@ import operator
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from contextvars import Context, ContextVar
 from enum import Enum
-from functools import reduce
+from functools import cached_property, reduce
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -28,9 +28,11 @@ from vicinal.nodes.state.copies import (
     Template,
     from_library,
     is_library,
-    reduce_callable,
+    reduce_special,
+    shared_bases,
 )
-from vicinal.nodes.state.reach import ABSENT, Reach, closure_of, read
+from vicinal.nodes.state.fingerprints import fingerprint, kind_of
+from vicinal.nodes.state.reach import ABSENT, Reach, Variable, closure_of, read
 from vicinal.nodes.state.shipment import Assignment
 
 _registry = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
@@ -55,25 +57,36 @@ class _Pickler(cloudpickle.Pickler):
         self.registered: list[ModuleType] = []
         self._reach, self._all_by_value = reach, by_value
         self._by_value = dict.fromkeys(cloudpickle.list_registry_pickle_by_value(), True)
-        self._singletons = Singletons()
+        self._singletons, self._bases = Singletons(), shared_bases(reach.mutable())
         self._new_modules: dict[int, _Call] = {}  # by the id of the caller's namespace
         self._imported: dict[int, _Call] = {}  # what a host takes from its own import, by id
 
-    def dump_with_variables(self, value: Any) -> None:
+    def dump_with_variables(self, value: Any, differing: Collection[int] | None) -> None:
         reach, assignments = self._reach, []
         namespaces = [function.__globals__ for function in reach.functions.values()]
         modules = {
             id(n): self._module(n) for n in [*namespaces, *map(vars, reach.modules.values())]
         }
-        for owner, name, label, current, template in reach.variables.values():
-            if current is ABSENT:
-                continue
+        variables, imported = dict(reach.variables), []
+        for function in reach.functions.values():  # a program that no other function names
+            namespace, name = function.__globals__, function.__name__
+            if namespace.get(name) is function and id(namespace) not in self._new_modules:
+                found = Variable(namespace, name, name, function, Template(function))
+                variables.setdefault((id(namespace), name), found)
+        for variable in (v for v in variables.values() if v.value is not ABSENT):
+            owner = variable.owner
             if id(owner) in self._new_modules:
-                assignments.append((modules[id(owner)], name, current))
-            elif id(owner) in modules:
-                assignments += self._assignments(modules[id(owner)], name, label, current, template)
-            elif isinstance(owner, type) and self._is_importable(owner):
+                assignments.append((modules[id(owner)], variable.name, variable.value))
+            elif id(owner) in modules or (isinstance(owner, type) and self._is_importable(owner)):
+                imported.append(variable._replace(owner=modules.get(id(owner), owner)))
+        for at, (owner, name, label, current, template) in enumerate(imported):
+            if differing is None or at in differing:
                 assignments += self._assignments(owner, name, label, current, template)
+            elif not issubclass(type(current), type | ModuleType):
+                self._imported.setdefault(id(current), _Call(read, (owner, name)))
+        # It comes first, so that nothing else is unpickled unless the worker's import agrees.
+        unsure = imported if differing is not None and not differing else []
+        compared = _Call(shipment.compare, ([(*v[:2], fingerprint(v.value)) for v in unsure],))
         new = list(self._new_modules.values())
         filled = _Call(shipment.assign, (None, [a for a in assignments if a[0] in new]))
         later = [assignment for assignment in assignments if assignment[0] not in new]
@@ -81,8 +94,11 @@ class _Pickler(cloudpickle.Pickler):
             _Call(shipment.require_unedited, (kind, list(vars(kind)), _members(kind)))
             for kind in filter(self._is_importable, reach.classes.values())
         ]
+        # An import may have filled a cache, which starts empty at each vertex in other modes.
+        caches = [v.value for v in imported if type(v.value) is CACHED and differing is not None]
+        checks += [_Call(operator.methodcaller("cache_clear"), (cache,)) for cache in caches]
         extras = filled, checks, list(self._imported.values()), list(self._submodules())
-        self.dump(_Call(shipment.receive, (value, later, new, *extras)))
+        self.dump(_Call(shipment.receive, (compared, value, later, new, *extras)))
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
@@ -94,6 +110,8 @@ class _Pickler(cloudpickle.Pickler):
             return _LOCKS[kind], ()
         if kind is ContextVar:
             return shipment.new_context_variable, (value.name, _default(value))
+        if kind is cached_property:  # before Python 3.12 it holds a lock
+            return shipment.new_cached_property, (value.func, value.attrname)
         if kind is CodeType:  # cloudpickle drops the file name, which tracebacks need
             return marshal.loads, (marshal.dumps(value),)
         if kind is CellType:  # cloudpickle would give each function a cell of its own
@@ -104,12 +122,14 @@ class _Pickler(cloudpickle.Pickler):
             return self._reduce_function(value)
         if kind is ModuleType and id(vars(value)) in self._new_modules:
             return operator.getitem, ((self._new_modules[id(vars(value))],), 0)
-        if isinstance(value, FunctionType | type):
+        if issubclass(kind, FunctionType | type):
             self._goes_by_value(value.__module__)
         elif kind is not CACHED or id(value.__wrapped__) in self._reach.functions:
             if found := self._singletons.find(value):
                 return getattr, found
-            if (reduced := reduce_callable(value, self._singletons)) is not NotImplemented:
+            if (
+                reduced := reduce_special(value, self._singletons, self._bases)
+            ) is not NotImplemented:
                 return reduced
         return super().reducer_override(value)
 
@@ -136,13 +156,11 @@ class _Pickler(cloudpickle.Pickler):
         if not decorated and self._can_send(template, set()):
             yield owner, name, value
             return
-        there = _Call(
-            shipment.as_imported, (_Call(read, (owner, name)), shipment.kind_of(value), label)
-        )
+        there = _Call(shipment.as_imported, (_Call(read, (owner, name)), kind_of(value), label))
         if self._imported.setdefault(id(value), there) is not there:
             return
         parts = value if type(value) is dict else {}
-        if isinstance(function := inner or value, FunctionType):
+        if type(function := inner or value) is FunctionType:
             target = _Call(read, (there, "__wrapped__")) if inner else there
             yield target, "__code__", function.__code__
         elif not from_library(type(value)):
@@ -229,16 +247,32 @@ def _hosts_lack(module: ModuleType, remote: bool) -> bool:
     return not any(finder.find_spec(top, None) for finder in sys.meta_path)
 
 
-def ship(value: Any, what: str, remote: bool = False, reach: Reach | None = None) -> bytes:
-    """`remote` says that hosts cannot import the user's files. `reach` is the value's, if known."""
-    file = io.BytesIO()
+def ship(
+    value: Any,
+    what: str,
+    remote: bool = False,
+    reach: Reach | None = None,
+    differing: Collection[int] | None = None,
+) -> bytes:
+    """`remote` says that hosts cannot import the user's files. `reach` is the value's, if known.
+
+    With an empty `differing`, unpickling raises `Differs` if any imported variable is not as it is
+    here; give its numbers next. With None, the values of all are sent.
+    """
+    file, reach = io.BytesIO(), reach or Reach(value)
     with _registry:
-        pickler = _Pickler(file, reach or Reach(value), remote)
+        pickler = _Pickler(file, reach, remote)
         try:
-            pickler.dump_with_variables(value)
+            pickler.dump_with_variables(value, differing)
         except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
+            suspects = (
+                v
+                for v in reach.variables.values()
+                if v.template.uncopyable or v.template.has_resources
+            )
+            where = next((f", in {v.label}" for v in suspects), "")
             raise InputError(
-                f"{what} cannot be sent to another process ({error}); create such objects "
+                f"{what} cannot be sent to another process ({error}{where}); create such objects "
                 "inside the program"
             ) from error
         finally:

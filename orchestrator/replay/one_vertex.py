@@ -44,7 +44,7 @@ class OneVertex:
         self._tasks = Tasks(spec.job, StatusPages(1).of(0))
         setup = Setup(dealer.graph_of(0), settings)
         self._host = Host(setup, self._tasks, self, self, Counts(len(self._ports)))
-        # The inboxes show what the other faults did, but these also change what a round costs.
+        # Only sleep faults are applied again, because they change what a round costs.
         self._sleeps = FaultPlan(topology, dealer.keys, spec.options.seed, can_stall=False)
         for fault in spec.faults:
             if isinstance(fault, faults.Sleep):

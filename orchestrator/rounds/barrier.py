@@ -69,5 +69,5 @@ class Barrier:
         return hosts
 
     def give_up_soon(self, now: float) -> None:
-        """The run has failed. Wait a moment more, so that the same failure is named every time."""
+        """The run has failed. Wait a moment for other failures, to name the first vertex's."""
         self.deadline = min(self.deadline, now + _GRACE_S)

@@ -85,11 +85,11 @@ def test_help_imports_nothing_heavy():
 
 def test_a_shared_variable_is_allowed_by_an_option_or_an_experiment(tmp_path):
     (tmp_path / "p.py").write_text("A = (k for k in [7] * 9)\nasync def p(node):\n  return next(A)")
-    command = "run", "ring:3", "p.py:p", "--workers", 1, "--json"
+    command = "run", "ring:3", "p:p", "--workers", 1, "--json"
     refused = cli(*command, cwd=tmp_path)
     assert refused.returncode == 2 and "--allow-shared" in refused.stderr
     allowed = cli(*command, "--allow-shared", "A", cwd=tmp_path)
     assert set(json.loads(allowed.stdout)["results"].values()) == {7}
-    settings = 'topology="ring:3"\nprogram="p.py:p"\nworkers=1\nseeds=1\nallow_shared=["A"]'
+    settings = 'topology="ring:3"\nprogram="p:p"\nworkers=1\nseeds=1\nallow_shared=["A"]'
     (tmp_path / "e.toml").write_text(settings)
     assert cli("sweep", "e.toml", cwd=tmp_path).returncode == 0

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from unittest import mock
 
 import pytest
 
@@ -61,6 +62,35 @@ def test_what_the_caller_sets_is_what_vertices_see(load, placement):
     proto.HOPS, proto.helper, proto.Message.size, proto.CONFIG.level = 2, lambda: 3, 4, 5
     settings.RATE = 6
     assert vicinal.run("path:2", proto.program, **placement).results[1] == (2, 3, 4, 5, 6, 6, 1)
+
+
+@pytest.mark.parametrize("autospec", [False, True])
+def test_a_mock_reaches_the_vertices(load, placement, autospec):
+    proto = load("proto", "def read(v): pass\nasync def program(node):\n  return read(0), read(1)")
+    with mock.patch("proto.read", side_effect=[5, 6], **{"autospec": True} if autospec else {}):
+        assert vicinal.run("path:3", proto.program, **placement).results[2] == (5, 6)
+
+
+ODD = """
+import collections
+class Stop(Exception):
+    def __init__(self, code, why):
+        super().__init__(why)
+        self.code = code
+class Table(collections.defaultdict):
+    def __init__(self):
+        super().__init__(int, a=2)
+STOP, TABLE, ORDER, STEP = Stop(1, "over"), Table(), {15, 7, 23, 31}, 0
+async def program(node):
+    return STOP.code, TABLE["a"], list(ORDER), STEP
+"""
+
+
+def test_constants_that_pickling_would_spoil_stay_as_they_are(load, placement):
+    proto = load("proto", ODD)
+    proto.STEP = 3
+    results = vicinal.run("path:3", proto.program, **placement).results
+    assert results[2] == (1, 2, list(proto.ORDER), 3)
 
 
 def test_an_injected_tamper_function_sees_them_too(load, mode):

@@ -47,10 +47,11 @@ def test_a_generator_cannot_be_copied_and_is_named():
 
 
 @IN_ONE_WORKER
-@pytest.mark.parametrize("kind", ["array", "dict", "graph"])
+@pytest.mark.parametrize("kind", ["array", "objects", "dict", "graph"])
 def test_a_large_table_is_shared_and_must_not_change(kind, workers):
     table = {
         "array": lambda: np.zeros((100_000, 5)),
+        "objects": lambda: np.full((30_000, 2), "text", object),
         "dict": lambda: {k: [0] for k in range(20_000)},
         "graph": lambda: nx.path_graph(5_000),
     }[kind]()
@@ -103,8 +104,10 @@ def test_what_threads_change_is_named(workers):
 
     async def program(node):
         await trio.to_thread.run_sync(lambda: seen.append(node.id))
+        await node.exchange()
+        seen.clear()
 
-    with pytest.raises(vicinal.NodeFailed, match="seen has changed"):
+    with pytest.raises(vicinal.NodeFailed, match="seen has changed, and the program uses threads"):
         vicinal.run("path:2", program, workers=workers)
 
 
