@@ -1,14 +1,16 @@
 """Collects vertices and edges as a source lists them, and says what became of the odd ones."""
 
 from array import array
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vicinal.errors import InputError
+from vicinal.topologies.choices import Renaming, by_attribute
 from vicinal.topologies.graph import Label, Topology
 from vicinal.wording import counted, quoted
 
@@ -35,6 +37,9 @@ class Builder:
         self.notes = list(notes)
         self.directed = directed
         self.graph_attrs: dict[str, Any] = {}
+        self.only_positions = False  # a radius or a radio has to make the edges
+        self.axes_are_known = False  # whether the file says that x and y are no degrees
+        self.renaming: Renaming = by_attribute
         self.numbers: dict[Label, int] = {}
         self._attrs: dict[int, dict[str, Any]] = {}
         self._ends = array("q")
@@ -65,14 +70,34 @@ class Builder:
         self._ends.extend((u, v))
         if not attrs or u == v:
             return
-        for key, value in attrs.items():
-            if key == DELIVERY and isinstance(value, Real | dict):
-                self._set_rates(source, target, value)
-                continue
-            kept = self._edge_attrs.setdefault((u, v) if u < v else (v, u), {})
-            first = kept.setdefault(key, value)
-            if first is not value and repr(first) != repr(value):  # == fails on arrays
-                self._overruled.add(str(key))
+        own = dict(attrs)
+        if isinstance(own.get(DELIVERY), Real | dict):
+            self._set_rates(source, target, own.pop(DELIVERY))
+        self._attach((min(u, v), max(u, v)), own)
+
+    def vertices(self, labels: Sequence[Label]) -> NDArray[np.int64]:
+        """Add the first vertices, sorted if all are ints, and give the number of each."""
+        is_numbered = all(type(label) is int for label in labels)
+        self.numbers = dict(zip(sorted(labels) if is_numbered else labels, count(), strict=False))
+        return np.fromiter(map(self.numbers.__getitem__, labels), np.int64, len(labels))
+
+    def edges(self, ends: NDArray[np.int64], attrs: Sequence[dict[str, Any]] = ()) -> None:
+        """Add many edges, as rows of two vertex numbers. Their dicts are kept, not copied."""
+        if any(DELIVERY in own for own in attrs):
+            labels = list(self.numbers)
+            for (u, v), own in zip(ends.tolist(), attrs, strict=True):
+                self.edge(labels[u], labels[v], own)
+            return
+        self._ends.frombytes(ends.astype(np.int64).tobytes())
+        if any(attrs):
+            pairs = zip(*np.sort(ends, axis=1).T.tolist(), strict=True)
+            for pair, own in zip(pairs, attrs, strict=True):
+                self._attach(pair, own)
+
+    def rate_links(self, links: NDArray[np.int64], rates: NDArray[np.float64]) -> None:
+        """Give the delivery rate of each row (sender, receiver) of vertex numbers."""
+        rated = zip(links.tolist(), rates.tolist(), strict=True)
+        self._rates.update(((u, v), rate) for (u, v), rate in rated if u != v)
 
     def drop_silent_links(self) -> None:
         """Measured tables list every pair; one that never heard each other is not an edge."""
@@ -121,6 +146,15 @@ class Builder:
             graph.notes.append(f"dropped {counted(loops, 'self-loop')}")
         return graph
 
+    def _attach(self, pair: tuple[int, int], attrs: dict[str, Any]) -> None:
+        if not attrs or pair[0] == pair[1]:
+            return
+        kept = self._edge_attrs.setdefault(pair, attrs)
+        for key, value in () if kept is attrs else attrs.items():
+            first = kept.setdefault(key, value)
+            if key not in self._overruled and repr(first) != repr(value):  # == fails on arrays
+                self._overruled.add(str(key))
+
     def _set_rates(self, source: Label, target: Label, value: Any) -> None:
         links = [(source, target), (target, source)][: 1 if self.directed else 2]
         for sender, receiver in links:
@@ -142,11 +176,11 @@ class Builder:
         delivery[graph.slots(receivers, senders)] = list(self._rates.values())
         unlisted = np.isnan(delivery)
         unrated = unlisted & unlisted[graph.opposite]
-        if count := int(np.count_nonzero(unlisted & ~unrated)):
+        if one_way := int(np.count_nonzero(unlisted & ~unrated)):
             graph.notes.append(
-                f"{counted(count, 'link')} listed in one direction only: nothing arrives the "
+                f"{counted(one_way, 'link')} listed in one direction only: nothing arrives the "
                 "other way"
             )
-        if count := int(np.count_nonzero(unrated)) // 2:
-            graph.notes.append(f"{counted(count, 'edge')} with no delivery rate: taken as 1")
+        if bare := int(np.count_nonzero(unrated)) // 2:
+            graph.notes.append(f"{counted(bare, 'edge')} with no delivery rate: taken as 1")
         graph.delivery = np.where(unlisted, unrated, delivery)

@@ -10,9 +10,11 @@ import numpy as np
 from vicinal.errors import InputError, unknown
 from vicinal.limits import require_memory
 from vicinal.plain import plain
-from vicinal.topologies.files import extension, parse_graph
+from vicinal.topologies.choices import Request
+from vicinal.topologies.files import parse_graph
 from vicinal.topologies.formats import dimacs, edge_table, gml, graphml, matrix_market, node_link
 from vicinal.topologies.graph import Topology
+from vicinal.topologies.recognition.file_format import extension
 from vicinal.wording import counted, quoted
 
 WRITERS: dict[str, Callable[[Topology], str]] = {
@@ -36,8 +38,8 @@ def convert(graph: Topology, path: Path) -> tuple[bytes, list[str]]:
         raise InputError(f"{path}: {unknown('extension', kind, WRITERS)}")
     require_memory(f"writing {path}", 2000 * (graph.n + graph.edge_count))
     try:
-        text = WRITERS[kind](graph)
-        content, copy = text.encode(), parse_graph(text, str(path))
+        content = WRITERS[kind](graph).encode()
+        copy = parse_graph(content, Request(str(path)))
     except (InputError, UnicodeError) as error:
         raise InputError(
             f"{graph.name} cannot be saved as {kind}, since it would not read back ({error}); "

@@ -1,73 +1,76 @@
-"""Reads a graph file with the reader that its content or its name calls for."""
+"""Reads a graph file, in the format that it has or that the user states."""
 
-import os
-import re
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, unknown
 from vicinal.limits import require_memory
 from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
+from vicinal.topologies.choices import Choice, Request, refusal
 from vicinal.topologies.formats import (
+    cooja,
     dimacs,
-    edge_table,
+    gexf,
     gml,
     graphml,
+    json_forms,
     matrix_market,
+    metis,
+    movement,
     node_link,
-    position_table,
+    pajek,
+    quadratic,
+    tgf,
+    tossim,
+    xml_graph,
 )
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.tables.table import TextTable
-from vicinal.topologies.text import read_text
+from vicinal.topologies.recognition import coordinates, file_format, layout
+from vicinal.topologies.tables import delimited, names
+from vicinal.topologies.tables.table import Table
+from vicinal.topologies.text import decode, read_bytes
 
-Reader = Callable[[str, str], Builder]
-
-_BYTES_PER_CHARACTER = 50  # rows of short cells take that much while they are Python objects
-
-_BY_OPENING: dict[str, Reader] = {
-    r"%%?matrixmarket": matrix_market.read,
-    r"<(\?xml|graphml|!)": graphml.read,
-    r'\{\s*"': node_link.read,
-    r"((#|creator|version).*\n\s*+)*+graph\s*\[": gml.read,
-    r"(c.*\n\s*+)*+p[ \t]+(edges?|col|sp)[ \t]+\d+[ \t]+\d": dimacs.read,
+_FROM_TEXT: dict[str, Callable[[str, str], Builder]] = {
+    "gml": gml.read,
+    "dimacs": dimacs.read,
+    "matrix-market": matrix_market.read,
+    "metis": metis.read,
+    "pajek": pajek.read,
+    "tgf": tgf.read,
+    "tossim": tossim.read,
+    "ns2": movement.read_ns2,
+    "bonnmotion": movement.read_bonnmotion,
+    "qubo": quadratic.read_qubo,
+    "coo": quadratic.read_coo,
+    "coo-spin": partial(quadratic.read_coo, vartype="SPIN"),
+    "coo-binary": partial(quadratic.read_coo, vartype="BINARY"),
 }
-_BY_EXTENSION: dict[str, Reader] = {
-    ".mtx": matrix_market.read,
-    ".graphml": graphml.read,
-    ".xml": graphml.read,
-    ".json": node_link.read,
-    ".gml": gml.read,
-    **dict.fromkeys([".col", ".clq", ".dimacs"], dimacs.read),
+_FROM_XML: dict[str, Callable[[Element], Builder]] = {
+    "graphml": graphml.read,
+    "gexf": gexf.read,
+    "simconf": cooja.read,
 }
-_NOT_READ = {
-    **dict.fromkeys([".xlsx", ".xls", ".ods"], "a spreadsheet; save it as CSV UTF-8"),
-    **dict.fromkeys([".zip", ".tar", ".tgz", ".bz2", ".xz"], "an archive; unpack it"),
-    **dict.fromkeys(
-        [".gexf", ".dot", ".gv", ".net", ".adjlist", ".graph", ".g6"],
-        "in a format that is not read here; convert it to GraphML or to a list of edges",
-    ),
-    ".uai": "a model; `vicinal sample` and `vicinal.models.read_uai` read it",
-}
+_LAYOUTS = (*layout.WITH_COLUMNS, *layout.WITHOUT_COLUMNS)
+FORMATS = (*_LAYOUTS, *_FROM_TEXT, "graphml", "gexf", "cooja", "json", node_link.BY_INDEX, "k7")
+_OTHER_NAMES = {"edgelist": "edges", "adjlist": "adjacency", "gset": "counted", "geojson": "json"}
 
 
-def extension(path: str | os.PathLike[str]) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+def read_graph(request: Request) -> Topology:
+    if request.format is None:
+        file_format.require_readable_name(request.path)
+    return parse_graph(read_bytes(request.path), request)
 
 
-def read_graph(path: str | os.PathLike[str], expect_positions: bool = False) -> Topology:
-    """`expect_positions` says that a radius or a radio is given, which can join positions."""
-    if extension(path) in _NOT_READ:
-        raise InputError(f"{path} is {_NOT_READ[extension(path)]}")
-    return parse_graph(read_text(path), os.fspath(path), expect_positions)
-
-
-def parse_graph(text: str, path: str, expect_positions: bool = False) -> Topology:
-    require_memory(f"reading {path}", _BYTES_PER_CHARACTER * len(text))
-    reader = _reader(text, path)
+def parse_graph(content: bytes, request: Request) -> Topology:
+    path = request.path
+    require_memory(f"reading {path}", delimited.BYTES_PER_CHARACTER * len(content))
+    request = replace(request, format=_checked_format(request.format))
     try:
-        builder = reader(text, path) if reader else _read_table(text, path, expect_positions)
+        builder, is_table = _read(content, request)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
     if not builder.numbers:
@@ -75,23 +78,74 @@ def parse_graph(text: str, path: str, expect_positions: bool = False) -> Topolog
     graph = builder.build(Path(path).name)
     for attrs in graph.attrs.values():
         positions.complete(attrs)
+    if request.columns and not is_table:
+        coordinates.rename(graph, request.columns, path)
+    typed = set(map(names.role, request.columns or ()))
+    if "longitude" in typed:
+        coordinates.prefer_degrees(graph)
+    if request.reach is None:
+        if builder.only_positions:
+            how = builder.notes[0].removeprefix("read as ")
+            raise InputError(
+                f"{path} holds positions: give --radius or --radio to join them ({how})"
+            )
+    elif not typed & {"x", "longitude"}:
+        coordinates.settle(graph, path, request.reach, builder.renaming, builder.axes_are_known)
     return graph
 
 
-def _reader(text: str, path: str) -> Reader | None:
-    start = text[:100_000].lstrip()
-    for opening, reader in _BY_OPENING.items():
-        if re.match(opening, start, re.IGNORECASE):
-            return reader
-    return _BY_EXTENSION.get(extension(path))
+def _checked_format(given: object) -> str | None:
+    if given is None:
+        return None
+    name = str(given).strip().lower()
+    if (name := _OTHER_NAMES.get(name, name)) not in FORMATS:
+        raise unknown("format", given, FORMATS)
+    return name
 
 
-def _read_table(text: str, path: str, expect_positions: bool) -> Builder:
-    table = TextTable(text, path)
-    if {"source", "target"} <= table.roles.keys():
-        return edge_table.read(table)
-    if expect_positions:
-        return position_table.read(table)
-    if position_table.has_position_header(table):
-        raise InputError(f"{path} holds positions: give --radius or --radio to join them")
-    return edge_table.read(table)
+def _read(content: bytes, request: Request) -> tuple[Builder, bool]:
+    """Also whether the file was a table, whose columns `request.columns` has named."""
+    path, stated = request.path, request.format
+    kind = stated or file_format.recognise(content, path)
+    if kind in ("xml", "graphml", "gexf", "cooja"):
+        return _read_xml(xml_graph.parse(content, path), path), False
+    text = decode(content, path)
+    if kind in _FROM_TEXT:
+        return _read_text(kind, text, request), False
+    is_json = stated in _LAYOUTS and file_format.extension(path) in (".json", ".geojson")
+    if is_json or kind in ("json", node_link.BY_INDEX):
+        data = json_forms.parse(text, path)
+        if node_link.fits(data):
+            return node_link.read(data, path, by_index=kind == node_link.BY_INDEX), False
+        table = json_forms.read(data, path, expect_positions=request.reach is not None)
+        if not isinstance(table, Table):
+            return table, False
+    elif kind == "k7":  # a line of JSON, and then a link table
+        table = delimited.parse("\n" + text.lstrip().partition("\n")[2], path)
+        table.notes.append("skipped the k7 line of settings")
+    else:
+        table = delimited.parse(text, path)
+    request = replace(request, format=kind if kind in _LAYOUTS else None)
+    return layout.read(table, request, text), kind not in layout.WITHOUT_COLUMNS
+
+
+def _read_text(kind: str, text: str, request: Request) -> Builder:
+    try:
+        return _FROM_TEXT[kind](text, request.path)
+    except InputError as error:
+        if request.format or kind not in ("metis", "pajek"):
+            raise
+        # Plain edge lists are also named .graph and .net.
+        as_edges = Choice("format", "edges", "if it is a list of edges")
+        place, _, problem = str(error).partition(": ")
+        raise refusal(place, problem, [as_edges]) from None
+
+
+def _read_xml(root: Element, path: str) -> Builder:
+    kind = xml_graph.kind(root)
+    try:
+        if kind not in _FROM_XML:
+            raise InputError(f"its XML opens with <{kind}>, so it is not GraphML, GEXF or Cooja's")
+        return _FROM_XML[kind](root)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -11,6 +11,7 @@ from vicinal.errors import InputError
 from vicinal.faults import NO_RADIO
 from vicinal.topologies import positions
 from vicinal.topologies import radio as radios
+from vicinal.topologies.choices import Request, parse_columns
 from vicinal.topologies.generators import GENERATORS, generate
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.nxgraphs import from_networkx, to_networkx
@@ -20,15 +21,24 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-def topology(source: Any, radius: float | None = None, radio: Any = None) -> "nx.Graph":
+def topology(
+    source: Any,
+    radius: float | None = None,
+    radio: Any = None,
+    columns: Any = None,
+    format: str | None = None,
+) -> "nx.Graph":
     """The network that a run on `source` would use, as a networkx graph.
 
     `source` is a spec such as `"torus:8x8"`, the path of a graph or positions file, or a networkx
     graph. `radius` joins the positions that are at most that far apart. `radio` is a link model,
     such as `"log-distance:sigma=4"`, which gives each edge a `delivery` attribute.
     `"none"` takes the graph's rates away.
+
+    `columns`, such as `"time,source,target"` or `"source=a,target=b"`, and `format`, such as
+    `"matrix"`, say how to read a file whose content leaves that open.
     """
-    return to_networkx(as_heard(load(source, radius, radio), radio))
+    return to_networkx(as_heard(load(source, radius, radio, columns, format), radio))
 
 
 def as_heard(graph: Topology, radio: Any) -> Topology:
@@ -36,11 +46,26 @@ def as_heard(graph: Topology, radio: Any) -> Topology:
     return replace(graph, delivery=None) if radio == NO_RADIO else graph
 
 
-def load(source: Any, radius: float | None = None, radio: Any = None) -> Topology:
+def load(
+    source: Any,
+    radius: float | None = None,
+    radio: Any = None,
+    columns: Any = None,
+    format: str | None = None,
+) -> Topology:
     """Like `topology`, as arrays. It also takes a `Topology`, and never changes its argument."""
     radio = None if radio == NO_RADIO else radio
     model = None if radio is None else radios.parse(radio)
-    graph = _read(source, expect_positions=radius is not None or radio is not None)
+    if is_file(source):
+        from vicinal.topologies.files import read_graph  # specs start faster without the readers
+
+        reach = model.reach if model else None
+        reach = reach if radius is None else positions.checked_radius(radius)
+        graph = read_graph(Request(os.fspath(source), parse_columns(columns), format, reach))
+    elif columns is not None or format is not None:
+        raise InputError("columns and format say how to read a file, and this topology is none")
+    else:
+        graph = _from_memory(source)
     if not graph.n:
         raise InputError("the graph has no vertices")
     if radius is not None:
@@ -50,15 +75,15 @@ def load(source: Any, radius: float | None = None, radio: Any = None) -> Topolog
     return graph
 
 
-def _read(source: Any, expect_positions: bool) -> Topology:
+def is_file(source: Any) -> bool:
+    return isinstance(source, os.PathLike) or (isinstance(source, str) and not _is_spec(source))
+
+
+def _from_memory(source: Any) -> Topology:
     if isinstance(source, Topology):
         return source
-    if isinstance(source, str) and _is_spec(source):
+    if isinstance(source, str):
         return generate(source)
-    if isinstance(source, str | os.PathLike):
-        from vicinal.topologies.files import read_graph  # specs start faster without the readers
-
-        return read_graph(source, expect_positions)
     networkx = sys.modules.get("networkx")  # whoever holds a graph has imported it
     if networkx and isinstance(source, networkx.Graph):
         return from_networkx(source)

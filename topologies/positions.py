@@ -1,6 +1,6 @@
 """Where vertices are, and which of them are near each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.limits import require_memory
+from vicinal.topologies import crs
 from vicinal.topologies.graph import BYTES_PER_EDGE, Topology
 from vicinal.wording import counted, quoted
 
 Points = NDArray[np.float64]
 
 MAX_COORDINATE = 1e100  # squared distances stay finite
+MAX_LONGITUDE, MAX_LATITUDE = 360, 90  # some files count longitudes from 0 to 360
 EARTH_RADIUS = 6_371_000.0  # mean, in metres
 ROUNDING = 1 + 1e-9  # 0.4 - 0.1 exceeds 0.3 in floating point, yet those two are in range
 
-_DEGREES = (("Longitude", "Latitude"), ("longitude", "latitude"), ("lon", "lat"))
+DEGREES = (("Longitude", "Latitude"), ("longitude", "latitude"), ("lon", "lat"), ("lng", "lat"))
+_HEIGHTS = ("Altitude", "altitude", "alt", "elevation", "z")
 
 
 def attributes(point: Sequence[float]) -> dict[str, Any]:
@@ -37,28 +40,48 @@ def complete(attrs: dict[str, Any]) -> None:
 
 def known(graph: Topology) -> tuple[Points, bool]:
     """A row (x, y, z) per vertex, NaN if it has no position; and whether x and y are degrees."""
-    points = np.full((graph.n, 3), np.nan)
-    for geographic, read in enumerate((_cartesian, _geographic)):
-        found = {v: point for v, attrs in graph.attrs.items() if (point := read(attrs))}
-        if found:
-            points[list(found)] = list(found.values())
-            return points, bool(geographic)
-    return points, False
+    system = graph.graph_attrs.get("crs")
+    flat = cartesian(graph)
+    if np.isnan(flat).all() or (system and crs.is_geographic(system)):
+        on_earth = geographic(graph)
+        if not np.isnan(on_earth).all():
+            return on_earth, True
+    return crs.measurable(flat, system) if system and not np.isnan(flat).all() else (flat, False)
+
+
+def cartesian(graph: Topology) -> Points:
+    """A row (x, y, z) per vertex, NaN if it has none."""
+    return _collected(graph, _cartesian)
+
+
+def geographic(graph: Topology) -> Points:
+    """A row (longitude, latitude, altitude) per vertex, NaN if it has none."""
+    return _collected(graph, _geographic)
 
 
 def required(graph: Topology, purpose: str) -> Points:
     """Every vertex's position. Longitudes and latitudes become metres in space."""
-    points, geographic = known(graph)
+    points, in_degrees = known(graph)
     if len(missing := np.flatnonzero(np.isnan(points[:, 0]))):
         raise InputError(
             f"{purpose} needs positions (x and y, pos, or Longitude and Latitude), and vertex "
             f"{quoted(graph.labels[missing[0]])} of {graph.name} has none"
         )
-    if not geographic:
-        return points
+    if in_degrees and not fit_on_earth(points):
+        raise InputError(f"the positions of {graph.name} are too large to be degrees")
+    return in_space(points) if in_degrees else points
+
+
+def fit_on_earth(points: Points) -> bool:
+    """Whether these rows can be longitudes and latitudes."""
+    return not (np.abs(points[:, :2]) > (MAX_LONGITUDE, MAX_LATITUDE)).any()
+
+
+def in_space(points: Points) -> Points:
+    """From longitude, latitude and altitude to metres from the centre of the earth."""
     east, north = np.radians(points[:, :2]).T
     directions = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    return EARTH_RADIUS * np.column_stack(directions)
+    return (EARTH_RADIUS + points[:, 2:]) * np.column_stack(directions)
 
 
 def pairs_within(
@@ -75,11 +98,15 @@ def pairs_within(
     return tree.query_pairs(reach, output_type="ndarray")
 
 
+def checked_radius(radius: Any) -> float:
+    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 <= float(radius) < np.inf:
+        raise InputError(f"radius must be a number, at least 0, got {quoted(radius)}")
+    return float(radius)
+
+
 def join_within(graph: Topology, radius: float) -> Topology:
     """The same vertices, joined where they are at most `radius` apart."""
-    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 <= radius < np.inf:
-        raise InputError(f"radius must be a number, at least 0, got {quoted(radius)}")
-    radius = float(radius)
+    radius = checked_radius(radius)
     joined = Topology.from_edges(graph.labels, pairs_within(required(graph, "radius"), radius))
     note = f"joined vertices at most {radius:g} apart"
     if graph.edge_count:
@@ -94,14 +121,25 @@ def join_within(graph: Topology, radius: float) -> Topology:
     )
 
 
+def _collected(graph: Topology, read: Callable[[Mapping[str, Any]], Any]) -> Points:
+    points = np.full((graph.n, 3), np.nan)
+    if found := {v: point for v, attrs in graph.attrs.items() if (point := read(attrs))}:
+        points[list(found)] = list(found.values())
+    return points
+
+
 def _cartesian(attrs: Mapping[str, Any]) -> tuple[float, ...] | None:
     flat = attrs.get("x"), attrs.get("y"), attrs.get("z", 0.0)
     return _point(attrs.get("pos")) or _point(flat)
 
 
 def _geographic(attrs: Mapping[str, Any]) -> tuple[float, ...] | None:
-    points = (_point((attrs.get(east), attrs.get(north))) for east, north in _DEGREES)
-    return next(filter(None, points), None)
+    for east, north in DEGREES:
+        if east in attrs and (point := _point((attrs[east], attrs.get(north)))):
+            return *point[:2], next(
+                (attrs[h] for h in _HEIGHTS if _is_coordinate(attrs.get(h))), 0.0
+            )
+    return None
 
 
 def _point(values: Any) -> tuple[float, ...] | None:

@@ -13,8 +13,12 @@ MAX_FILE_BYTES = 256 * 2**20
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """The text of a UTF-8 file, with or without a BOM, with `\\n` ending its lines."""
+    return decode(read_bytes(path), path)
+
+
+def decode(content: bytes, path: str | os.PathLike[str]) -> str:
     try:
-        text = read_bytes(path).decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None

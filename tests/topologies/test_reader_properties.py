@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vicinal.errors import InputError
+from vicinal.topologies.choices import Request
 from vicinal.topologies.converting import WRITERS, convert
 from vicinal.topologies.files import parse_graph
 from vicinal.topologies.loading import load
@@ -33,7 +34,7 @@ def pairs(edges):
 @given(edge_lists, st.sampled_from([".csv", ".tsv", ".txt", ".json", ".gml", ".graphml"]))
 def test_what_is_written_reads_back(edges, listed, extension):
     content, lost = convert(load(nx.Graph(listed)), Path(f"g{extension}"))
-    assert pairs(edges(parse_graph(content.decode(), f"g{extension}"))) == pairs(listed)
+    assert pairs(edges(parse_graph(content, Request(f"g{extension}")))) == pairs(listed)
     assert lost == []
 
 
@@ -52,7 +53,7 @@ def test_positions_in_any_dialect(hundredths, separator, mark, top, quoting):
     csv.writer(file, delimiter=separator, quoting=quoting, lineterminator="\n").writerows(
         top + rows
     )
-    graph = parse_graph(file.getvalue(), "p.csv", expect_positions=True)
+    graph = parse_graph(file.getvalue().encode(), Request("p.csv", reach=0.001))
     assert {graph.labels[v]: at["pos"] for v, at in graph.attrs.items()} == dict(enumerate(points))
 
 
@@ -72,7 +73,7 @@ def test_damaged_files_give_a_graph_or_name_the_file(sample, edits, expect_posit
         at = int(where * len(text))
         text = text[:at] + pasted + text[at + cut :]
     try:
-        graph = parse_graph(text, name, expect_positions)
+        graph = parse_graph(text.encode(), Request(name, reach=10 if expect_positions else None))
     except InputError as error:
         assert name in str(error)
     else:

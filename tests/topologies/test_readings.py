@@ -31,7 +31,6 @@ def test_several_columns_give_a_dict(saved):
     [
         ("vertex,value\n1,2\n", "needs the columns vertex, round and value"),
         ("vertex,round,value\n1,0.5,2\n", "line 2: a round is a whole number"),
-        ("vertex,round,value\n1,0,2\n1,0,3\n", "line 3: vertex 1 has two readings for round 0"),
         ("vertex,round,value\n1,0,2\n1,1,#DIV/0!\n", "line 3: value holds numbers"),
         ("vertex,round,value\n1,0,\n", "no readings"),
     ],

@@ -1,1 +1,1 @@
-"""One module per file format. Each has `read(text, path)`, and most have `write(graph)`."""
+"""One module per file format. Each has `read`, which fills a `Builder`; some have `write`."""

@@ -1,18 +1,21 @@
 """DIMACS graphs, as in the colouring and clique benchmarks."""
 
 from vicinal.errors import InputError
+from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import numbered
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.tables import cells
-from vicinal.wording import quoted
+from vicinal.wording import counted, quoted
 
 
 def read(text: str, path: str) -> Builder:
     builder = Builder("read as DIMACS")
-    promised, listed = None, 0
+    promised, listed, dimensions, placed, skipped = None, 0, 0, 0, 0
     with numbered.lines_of_words(text, path, comment="c") as lines:
         for kind, *words in lines:
+            if kind.isdigit():  # PACE's files leave out the e
+                kind, words = "e", [kind, *words]
             match kind.lower(), words:
                 case "p", [_, vertices, edges] if promised is None:
                     numbered.declare_vertices(builder, numbered.natural(vertices))
@@ -26,11 +29,21 @@ def read(text: str, path: str) -> Builder:
                 case "n", [v, weight]:
                     attrs = {"weight": cells.value(weight, "weight")}
                     builder.vertex(numbered.vertex(v, builder), attrs)
+                case "d", [size, *_]:
+                    dimensions = numbered.natural(size)
+                case "v", _ if len(words) == dimensions in (2, 3) and placed < len(builder.numbers):
+                    placed += 1
+                    point = [cells.number(word, "a coordinate") for word in words]
+                    builder.vertex(placed, positions.attributes(point))
+                case "v" | "x", _:
+                    skipped += 1
                 case "f", [v, *colors]:
                     builder.vertex(numbered.vertex(v, builder), {"colors": _from_zero(colors)})
                 case _:
                     line = quoted(" ".join([kind, *words]))
                     raise InputError(f"expected 'e U V', 'n V WEIGHT' or 'f V COLOURS', got {line}")
+    if skipped:
+        builder.notes.append(f"skipped {counted(skipped, 'optional line')} (v or x)")
     if promised is not None and promised != listed:
         builder.notes.append(f"edges: the header says {promised:,}, the file lists {listed:,}")
     return builder

@@ -1,59 +1,59 @@
 """Tables with a row per edge: SNAP and KONECT lists, CSV, TSV and measured link tables."""
 
-import ast
 import csv
 import io
 import re
-import unicodedata
-from typing import Any
+from typing import Any, NamedTuple
 
-from vicinal.errors import InputError
+import numpy as np
+
 from vicinal.plain import cell
-from vicinal.topologies.builder import DELIVERY, Builder
+from vicinal.topologies.builder import Builder
+from vicinal.topologies.choices import refusal
 from vicinal.topologies.formats.export import edge_rows
 from vicinal.topologies.graph import Label, Topology
-from vicinal.topologies.tables import cells
-from vicinal.topologies.tables.delimited import SPACES
-from vicinal.topologies.tables.table import TextTable
+from vicinal.topologies.tables import cells, content, header, reporting
+from vicinal.topologies.tables.table import Ints, Table
 from vicinal.wording import counted, quoted
 
-_ADVICE = "name the two ends in a header: source,target"
-_UNNAMED = {2: "weight", 3: "time"}  # KONECT's columns
-_ARROW_OR_LIST = re.compile(r"\S+(:| [-<>=:→]+) \S")  # `a -> b` and `a: b c`
+
+class EdgeColumns(NamedTuple):
+    source: int
+    target: int
+    others: dict[int, str]  # the attributes' names
+    rate: int | None = None
+    is_loss: bool = False  # the rate is that of the messages that do not arrive
 
 
-def read(table: TextTable) -> Builder:
-    source, target = _ends(table)
-    rate = table.roles.get("delivery")
-    others = {
-        i: table.name(i) if table.header else _UNNAMED[i]
-        for i in range(table.width)
-        if i not in (source, target, rate)
-    }
-    for column, name in others.items():
-        if name.lower() == "weight":
-            others[column] = name if "weight" in table.header else "weight"
-            table.require_one_kind(column)
-    sources = targets = table.labels(source, target)
-    if not {"source", "target"} <= table.roles.keys():
-        _refuse_coordinates(table, sources)
-    builder = Builder(_reading(table, source, target), *table.notes, directed=rate is not None)
-    if table.comments and re.match(r"%\s*bip\b", table.comments[0]):
-        sources = {text: f"L{text}" for text in table.column(source)}
-        targets = {text: f"R{text}" for text in table.column(target)}
-        builder.notes.append("bipartite, each side numbered apart: named L1, ... and R1, ...")
-    labels = list(dict.fromkeys([*sources.values(), *targets.values()]))
-    for label in sorted(labels) if all(isinstance(v, int) for v in labels) else labels:
-        builder.vertex(label)
-    builder.notes += _look_alikes(labels)
-    with table.reading() as rows:
-        for row in rows:
-            attrs = _attributes(table, row, others) if others else {}
-            if rate is not None:
-                attrs[DELIVERY] = _rate(table, row, rate)
-            builder.edge(sources[row[source]], targets[row[target]], attrs)
+def read(table: Table, columns: EdgeColumns) -> Builder:
+    source, target, others, rate, _ = columns
+    builder = Builder(_reading(table, columns), directed=rate is not None)
+    if rate is not None:
+        table = table.skip_gaps(source, target)
+    labels, ends = table.labels(source, target)
+    if re.match(r"%\s*bip\b", "".join(header.comments(table)[:1])):
+        labels, ends = _two_sides(labels, ends)
+        table.notes.append("bipartite, each side numbered apart: named L1, ... and R1, ...")
+    ends = builder.vertices(labels)[ends]
+    if rate is not None:
+        rates = _rates(table, columns, rate)
+        table = table.skip(unrated := np.isnan(rates), "with no rate")
+        ends = ends[~unrated]
+        _rate_links(builder, table, ends, rates[~unrated])
+    builder.edges(ends, attributes(table, others))
+    builder.notes += table.notes + reporting.odd_labels(labels)
     builder.drop_silent_links()
     return builder
+
+
+def attributes(table: Table, others: dict[int, str]) -> list[dict[str, Any]]:
+    """For each row; or none, if no row has any."""
+    if not table.header and list(others) == [2] and content.holds_dicts(table, 2):
+        found = table.convert(2, lambda text: cells.literal(text or "{}"))  # nx.write_edgelist
+        for row in [row for row, own in enumerate(found) if type(own) is not dict][:1]:
+            raise table.error(row, f"{quoted(found[row])} is not a dict")
+        return list(map(dict, found)) if any(found) else []
+    return table.attributes(others) if others else []
 
 
 def write_csv(graph: Topology, separator: str = ",") -> str:
@@ -82,96 +82,54 @@ def write_list(graph: Topology) -> str:
     return "# " + write_tsv(graph)
 
 
-def _ends(table: TextTable) -> tuple[int, int]:
-    if {"source", "target"} <= table.roles.keys():
-        return table.roles["source"], table.roles["target"]
-    first = table.rows[0]
-    if table.width < 2:
-        raise table.error(first, f"an edge needs two vertices, got {quoted(first.cells[0])}")
-    if table.header:
-        if not _starts_with_ends(table):
-            raise InputError(f"{table.path}: no edge in the columns {table.header}; {_ADVICE}")
-    elif table.width > 2 + len(_UNNAMED) or _is_matrix(table):
-        raise table.error(first, f"not a list of edges (a matrix?); if it is one, {_ADVICE}")
-    elif all(_ARROW_OR_LIST.match(" ".join(row.cells[:3])) for row in table.rows):
-        raise table.error(first, "expected two vertices a row, with no arrow or colon between")
-    elif table.separator != SPACES and _may_be_header(table):
-        raise table.error(first, f"{quoted(first.cells)} may be a header or an edge; {_ADVICE}")
-    return 0, 1
+def _reading(table: Table, columns: EdgeColumns) -> str:
+    taken = f"from {table.name(columns.source)} to {table.name(columns.target)}"
+    kind = "edges"
+    if columns.rate is not None:
+        kind = "a link table"
+        taken += f", {'loss' if columns.is_loss else 'delivery'} rate in {table.name(columns.rate)}"
+    elif "weight" in columns.others.values() and not content.holds_dicts(table, table.width - 1):
+        kind = "weighted edges"
+    return reporting.reading(table, kind, taken, [*columns[:2], columns.rate], columns.others)
 
 
-def _refuse_coordinates(table: TextTable, labels: dict[str, Label]) -> None:
-    fractions = {t for t, v in labels.items() if isinstance(v, str) and re.search("[.,]", t)}
-    if fractions and all(map(cells.is_number, labels)):
-        for row in table.rows:
-            if found := fractions.intersection(row.cells[:2]):
-                problem = f"{min(found)} looks like a coordinate, not a vertex"
-                raise table.error(row, f"{problem}; for positions give --radius, or else {_ADVICE}")
+def _two_sides(labels: list[Label], ends: Ints) -> tuple[list[Label], Ints]:
+    present, inverse = np.unique(ends + np.array([0, len(labels)]), return_inverse=True)
+    names = ["LR"[i // len(labels)] + str(labels[i % len(labels)]) for i in present.tolist()]
+    return names, inverse.reshape(-1, 2)
 
 
-def _starts_with_ends(table: TextTable) -> bool:
-    """Whether nothing in a header of unfamiliar names says that the ends are elsewhere."""
-    roles, names = table.roles, {name.lower() for name in table.header[:2]}
-    in_place = roles.get("source", 0) == 0 and roles.get("target", 1) == 1
-    row_numbers = roles.get("vertex") == 0 and table.width > 2
-    other_data = roles.get("delivery", 2) < 2 or names & {"", "weight"}
-    return in_place and not row_numbers and not other_data
+def _rates(table: Table, columns: EdgeColumns, column: int) -> Any:
+    """Each row's chance of delivery, NaN if it has none."""
+    rates = table.numbers(column, gaps=True)
+    if re.search("%|percent|pct", (table.name(column) + table.names[column]).lower()):
+        rates[~table.convert(column, lambda text: text.endswith("%"), bool)] /= 100
+    for row in np.flatnonzero((rates < 0) | (rates > 1))[:1]:
+        ends = {columns.source: "source", columns.target: "target"}
+        role = "loss" if columns.is_loss else "delivery"
+        choices = [
+            reporting.choice(table, ends | {column: f"{role}_pct"}, "these are percentages"),
+            reporting.choice(table, ends | {column: "weight"}, "these are no rates"),
+        ]
+        are_percentages = np.nanmin(rates) >= 0 and np.nanmax(rates) <= 100
+        problem = f"{table.name(column)} must be from 0 to 1, got {table.row(row)[column]}"
+        if are_percentages:
+            raise refusal(table.place(row), f"{problem}, unless it holds percentages", choices)
+        raise refusal(table.place(row), problem, choices[1:])
+    return np.round(1 - rates, 12) if columns.is_loss else rates
 
 
-def _is_matrix(table: TextTable) -> bool:
-    square = 2 < table.width == len(table.rows)
-    return square and all(row.cells[i] == "0" for i, row in enumerate(table.rows))
-
-
-def _may_be_header(table: TextTable) -> bool:
-    """Whether the first row holds two names that no other row mentions."""
-    names, rest = set(table.rows[0].cells[:2]), table.rows[1:]
-    if not rest or any(map(cells.is_number, table.rows[0].cells)):
-        return False
-    return all(names.isdisjoint(row.cells) for row in rest)
-
-
-def _reading(table: TextTable, source: int, target: int) -> str:
-    ends = f"from {table.name(source)} to {table.name(target)}"
-    if "delivery" in table.roles:
-        rates = table.name(table.roles["delivery"])
-        return f"read as a link table ({ends}, delivery rate in {rates}), {table.describe()}"
-    if table.header:
-        return f"read as edges ({ends}), {table.describe()}"
-    if table.width > 2 and cells.is_number(table.rows[0].cells[2]):
-        return f"read as weighted edges, {table.describe()}; with a radius it is read as positions"
-    return f"read as edges, {table.describe()}"
-
-
-def _attributes(table: TextTable, row: list[str], names: dict[int, str]) -> dict[str, Any]:
-    if not table.header and table.width == 3 and row[2].startswith("{"):  # nx.write_edgelist
-        try:
-            return dict(ast.literal_eval(row[2]))
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            raise InputError(f"{quoted(row[2])} is not a dict of plain values") from None
-    return table.attributes(row, names)
-
-
-def _rate(table: TextTable, row: list[str], column: int) -> float:
-    rate = table.number(row, column)
-    if re.search("%|percent|pct", table.name(column).lower()) and not row[column].endswith("%"):
-        rate /= 100
-    if not 0 <= rate <= 1:
-        raise InputError(
-            f"{table.name(column)} must be from 0 to 1, got {row[column]}; "
-            "for percentages put % in the header or in the cells"
+def _rate_links(builder: Builder, table: Table, ends: Ints, rates: Any) -> None:
+    """A link that is measured several times, or on several channels, gets the mean."""
+    keys = ends @ np.array([len(builder.numbers), 1])
+    _, first, link, rows = np.unique(keys, True, True, True)
+    differs = rates != rates[first][link]
+    for row in np.flatnonzero(differs)[:1] if table.width == 3 else ():  # nothing tells them apart
+        both = f"both {rates[first[link[row]]]:g} and {rates[row]:g}"
+        raise table.error(row, f"the delivery rate of this link is given as {both}; keep one")
+    varies = np.bincount(link, differs) > 0
+    builder.rate_links(ends[first], np.where(varies, np.bincount(link, rates) / rows, rates[first]))
+    if varies.any():
+        table.notes.append(
+            f"took the mean rate of {counted(int(varies.sum()), 'link')} with repeats"
         )
-    return rate
-
-
-def _look_alikes(labels: list[Label]) -> list[str]:
-    if all(isinstance(label, int) for label in labels):
-        return []
-    groups: dict[str, list[Label]] = {}
-    for label in labels:
-        key = unicodedata.normalize("NFKC", str(label)).casefold().lstrip("0")
-        groups.setdefault("".join(key.split()), []).append(label)
-    alike = [group for group in groups.values() if len(group) > 1]
-    if not alike:
-        return []
-    return [f"kept apart {counted(len(alike), 'set')} of look-alike names, such as {alike[0]}"]

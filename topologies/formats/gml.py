@@ -13,6 +13,10 @@ from vicinal.topologies.graph import Topology
 
 _NAMED_BY = "vicinal_names"  # GML's ids are ints, so `write` says which key holds other names
 _OPENING = re.compile(r'"[^"]*"|#.*|\b(graph\s*\[)')
+# networkx ends a number before an exponent that follows no point, and knows only INF and NAN.
+_ODD_REAL = re.compile(
+    r'"[^"]*"|#.*|\b([a-z]\w*+\s++)([-+]?)(?:(\d+)(e[-+]?\d+)|(inf)(?:inity)?|nan)\b', re.IGNORECASE
+)
 _KEY = re.compile(r"[A-Za-z][0-9A-Za-z_]*")
 
 
@@ -60,6 +64,7 @@ def _parse(text: str, path: str) -> Any:
         raise InputError(f"{path} is not GML: it has no 'graph ['")
     # networkx refuses a repeated edge outside a multigraph, and any letter outside ASCII.
     text = f"{text[: opening.end()]} multigraph 1 {text[opening.end() :]}"
+    text = _ODD_REAL.sub(_plain_real, text)
     lines = [line or " " for line in _ascii(text).split("\n")]
     try:
         return nx.parse_gml(lines, label="id")
@@ -70,6 +75,13 @@ def _parse(text: str, path: str) -> Any:
             line = min(int(place[1]), len(lines))  # it puts the end of the file a line further
             raise InputError(f"{path}, line {line}: not valid GML: {problem}") from None
         raise InputError(f"{path}: not valid GML: {error}") from None
+
+
+def _plain_real(match: re.Match[str]) -> str:
+    key, sign, digits, exponent, infinite = match.groups()
+    if not key:
+        return match[0]
+    return key + (f"{sign}{digits}.0{exponent}" if digits else f"{sign}INF" if infinite else "NAN")
 
 
 def _pairs(attrs: Mapping[str, Any]) -> str:
@@ -83,7 +95,9 @@ def _value(value: Any) -> str:
         return f"[ {_pairs(value)} ]"
     if isinstance(value, int):
         return str(int(value))
-    if isinstance(value, float) and math.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
+        return repr(value).upper()
+    if isinstance(value, float):
         return re.sub(r"^(-?\d+)e", r"\1.0e", repr(value))  # a real needs its point
     return '"' + re.sub(r'[^ -~]|[&"]', lambda match: f"&#{ord(match[0])};", str(value)) + '"'
 

@@ -1,23 +1,32 @@
 """GraphML, parsed and written by networkx."""
 
-import warnings
-from typing import Any
-from xml.etree import ElementTree
+import copy
+from xml.etree.ElementTree import Element, SubElement
 
-from vicinal import specs
 from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
+from vicinal.topologies.formats import xml_graph
 from vicinal.topologies.formats.export import edge_rows, flat, flat_attrs
 from vicinal.topologies.graph import Topology
 
+_NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 
-def read(text: str, path: str) -> Builder:
-    try:
-        return _read(ElementTree.fromstring(text.lstrip()))
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path}: not valid XML: {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+
+def read(root: Element) -> Builder:
+    import networkx as nx
+
+    xml_graph.move_to_namespace(root, _NAMESPACE)
+    graphs = root.findall("{*}graph")
+    if len(graphs) != 1:
+        raise InputError("not GraphML with one <graph> inside <graphml>")
+    nested = _flatten(graphs[0])
+    _spell_out_keys(root, graphs[0])
+    builder = xml_graph.build(
+        root, "GraphML", lambda file: nx.read_graphml(file, force_multigraph=True)
+    )
+    if nested:
+        builder.notes.append("took the vertices and edges of nested graphs into one")
+    return builder
 
 
 def write(graph: Topology) -> str:
@@ -32,45 +41,32 @@ def write(graph: Topology) -> str:
     return "\n".join(['<?xml version="1.0" encoding="utf-8"?>', *lines, ""])
 
 
-def _read(root: ElementTree.Element) -> Builder:
-    graphs = root.findall("{*}graph")
-    if not root.tag.endswith("graphml") or len(graphs) != 1:
-        raise InputError("not GraphML with one <graph> inside <graphml>")
-    nodes, edges = root.findall(".//{*}node"), root.findall(".//{*}edge")
-    for number, edge in enumerate(edges):  # networkx would merge edges that share an id or key
-        edge.set("id", f"edge {number}")
-    parsed = _parse(root)
-    if parsed.number_of_edges() < len(edges):
-        raise InputError("graphs nested inside vertices are not supported")
-    builder = Builder("read as GraphML", directed=parsed.is_directed())
-    node_default = parsed.graph.pop("node_default", {})
-    edge_default = parsed.graph.pop("edge_default", {})
-    builder.graph_attrs = parsed.graph
-    for node in nodes:  # from the file itself, as networkx adds undeclared endpoints
-        if (name := node.get("id")) is None:
-            raise InputError("a <node> has no id")
-        attrs = node_default | parsed.nodes.get(name, {})
-        builder.declare(specs.label(name), _numeric_position(attrs))
-    for u, v, attrs in parsed.edges(data=True):
-        builder.edge(specs.label(u), specs.label(v), edge_default | attrs)
-    return builder
+def _flatten(graph: Element) -> bool:
+    """networkx leaves out most nested graphs. Gives whether there were any."""
+    inner = graph.findall(".//{*}graph")
+    for holder in graph.findall(".//{*}graph/.."):
+        holder[:] = [child for child in holder if not child.tag.endswith("}graph")]
+    graph.extend(
+        child for nested in inner for child in nested if child.tag.endswith(("node", "edge"))
+    )
+    for node in graph.findall("{*}node"):
+        node.attrib.pop("yfiles.foldertype", None)
+    return bool(inner)
 
 
-def _parse(root: ElementTree.Element) -> Any:
-    import networkx as nx
-
-    if root.tag == "graphml":
-        root.set("xmlns", "http://graphml.graphdrawing.org/xmlns")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # on ports, and on keys with no type
-            return nx.parse_graphml(ElementTree.tostring(root), force_multigraph=True)
-    except Exception as error:  # on malformed files it also raises KeyError, ValueError, ...
-        raise InputError(f"not valid GraphML: {error}") from None
-
-
-def _numeric_position(attrs: dict[str, Any]) -> dict[str, Any]:
-    """yEd and OSMnx write x and y as text."""
-    try:
-        return attrs | {a: specs.number(attrs[a]) for a in "xy" if isinstance(attrs.get(a), str)}
-    except ValueError:
-        return attrs
+def _spell_out_keys(root: Element, graph: Element) -> None:
+    """networkx needs a name for each key, and knows defaults only for nodes and for edges."""
+    for key in root.findall("{*}key"):
+        key.set("attr.name", key.get("attr.name", key.get("id", "")))
+        owner, default = key.get("for", "all"), key.find("{*}default")
+        if default is None:
+            continue
+        if not default.text:
+            key.remove(default)
+            continue
+        for kind in ("node", "edge") if owner == "all" else ():
+            root.append(twin := copy.deepcopy(key))
+            twin.attrib.update({"for": kind, "id": f"{key.get('id')} of each {kind}"})
+        given = {data.get("key") for data in graph.findall("{*}data")}
+        if owner == "graph" and key.get("id") not in given:
+            SubElement(graph, f"{{{_NAMESPACE}}}data", key=key.get("id", "")).text = default.text

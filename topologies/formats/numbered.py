@@ -1,6 +1,6 @@
-"""What DIMACS and Matrix Market share: lines of words about vertices numbered from 1."""
+"""What formats such as DIMACS share: lines of words about vertices numbered from 1."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from vicinal.errors import InputError
@@ -11,15 +11,21 @@ from vicinal.wording import quoted
 
 
 @contextmanager
-def lines_of_words(text: str, path: str, comment: str) -> Iterator[Iterator[list[str]]]:
+def lines_of_words(
+    text: str,
+    path: str,
+    comment: str | tuple[str, ...],
+    split: Callable[[str], list[str]] = str.split,
+    keep_empty: bool = False,
+) -> Iterator[Iterator[list[str]]]:
     """Gives the words of each line; an `InputError` in the block gets the line being read."""
     current = 1
 
     def each() -> Iterator[list[str]]:
         nonlocal current
         for number, line in enumerate(text.split("\n"), start=1):
-            words = line.split()
-            if words and not words[0].lower().startswith(comment):
+            words = split(line)
+            if not words[0].lower().startswith(comment) if words else keep_empty:
                 current = number
                 yield words
 
@@ -35,10 +41,9 @@ def natural(word: str) -> int:
     return int(word)
 
 
-def declare_vertices(builder: Builder, count: int) -> None:
+def declare_vertices(builder: Builder, count: int, first: int = 1) -> None:
     require_memory(f"a graph of {count:,} vertices", 200 * count)
-    for label in range(1, count + 1):
-        builder.vertex(label)
+    builder.vertices(range(first, first + count))
 
 
 def vertex(word: str, builder: Builder) -> int:

@@ -1,63 +1,102 @@
 """Tables with a row per vertex and its position."""
 
+import re
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
 from vicinal.errors import InputError
 from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
-from vicinal.topologies.tables import cells
-from vicinal.topologies.tables.table import TextTable
+from vicinal.topologies.tables import cells, reporting, times
+from vicinal.topologies.tables.table import Table
+from vicinal.wording import quoted
 
-_DEGREES = {"Longitude": 360, "Latitude": 90}  # some files count longitudes from 0 to 360
+METRES = {
+    **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1.0),
+    **dict.fromkeys(["km", "kilometer", "kilometers", "kilometre", "kilometres"], 1000.0),
+    **dict.fromkeys(["ft", "foot", "feet"], 0.3048),
+    **dict.fromkeys(["mi", "mile", "miles"], 1609.344),
+    **{"dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "yd": 0.9144},
+}
+
+_LIMITS = {"Longitude": positions.MAX_LONGITUDE, "Latitude": positions.MAX_LATITUDE}
+_WRONG_WAY = {"Longitude": ("N", "S"), "Latitude": ("E", "W")}
+_EPSG = re.compile(r"\bEPSG:+ ?(\d+)", re.IGNORECASE)
 
 
-def has_position_header(table: TextTable) -> bool:
-    return {"x", "y"} <= table.roles.keys() or _DEGREES.keys() <= table.roles.keys()
+class PositionColumns(NamedTuple):
+    vertex: int | None
+    axes: dict[str, int]  # x, y and z; Longitude, Latitude and Altitude; or both
+    time: int | None = None  # where a vertex has several rows
 
 
-def read(table: TextTable) -> Builder:
-    vertex, axes = _named_columns(table) if has_position_header(table) else _by_width(table)
-    used = [vertex, *axes.values()]
-    others = {i: table.name(i) for i in range(table.width) if i not in used}
-    columns = ", ".join(f"{axis} in {table.name(i)}" for axis, i in axes.items())
-    naming = "vertices numbered from 0" if vertex is None else f"id in {table.name(vertex)}"
-    labels = {} if vertex is None else table.labels(vertex)
-    builder = Builder(f"read as positions ({naming}, {columns}), {table.describe()}", *table.notes)
-    with table.reading() as rows:
-        for number, row in enumerate(rows):
-            point = {axis: _coordinate(table, row, i, axis) for axis, i in axes.items()}
-            attrs = table.attributes(row, others)
-            attrs.update(positions.attributes(list(point.values())) if "x" in axes else point)
-            builder.declare(number if vertex is None else labels[row[vertex]], attrs)
+def read(table: Table, columns: PositionColumns) -> Builder:
+    vertex, axes, time = columns
+    used = [vertex, time, *axes.values()]
+    others = {i: name for i, name in enumerate(table.names) if name and i not in used}
+    taken = ["vertices numbered from 0" if vertex is None else f"id in {table.name(vertex)}"]
+    taken += [f"{axis} in {table.name(i)}" for axis, i in axes.items()]
+    builder = Builder(reporting.reading(table, "positions", ", ".join(taken), used, others))
+    if vertex is not None and time is not None:
+        table = _first_rows(table, vertex, time)
+    labels, index = (
+        (list(range(len(table))), range(len(table))) if vertex is None else table.labels(vertex)
+    )
+    points = zip(*(_coordinates(table, i, axis) for axis, i in axes.items()), strict=True)
+    for row, (attrs, point) in enumerate(zip(table.attributes(others), points, strict=True)):
+        if index[row] < row:
+            raise table.error(row, f"vertex {quoted(labels[index[row]])} is listed twice")
+        builder.vertex(labels[row], attrs | dict(zip(axes, point, strict=True)))
+    builder.notes += table.notes + reporting.odd_labels(labels)
+    builder.only_positions, builder.renaming = True, partial(_renaming, table, columns)
+    builder.axes_are_known = "x" in axes and table.unit(axes["x"]) in METRES
+    if "x" in axes and (system := _declared_system(table)):
+        builder.graph_attrs["crs"] = system
     return builder
 
 
-def _named_columns(table: TextTable) -> tuple[int | None, dict[str, int]]:
-    roles = table.roles
-    names = "xyz" if {"x", "y"} <= roles.keys() else _DEGREES
-    axes = {axis: roles[axis] for axis in names if axis in roles}
-    leading = range(min(axes.values()))
-    # Failing a known name, the id is the first column before the coordinates that has any name.
-    unknown = next((i for i in leading if table.header[i]), None)
-    return roles.get("vertex", unknown), axes
+def _renaming(table: Table, columns: PositionColumns, renamed: dict[str, str]) -> str:
+    roles = {columns.axes[axis]: name for axis, name in renamed.items()}
+    kept = {columns.vertex: "id", columns.time: "time", columns.axes.get("z"): "z"}
+    if not (table.header and all(table.header[i] for i in roles)):
+        roles |= {i: name for i, name in kept.items() if i is not None}
+    return reporting.choice(table, table.typed | roles, "").value
 
 
-def _by_width(table: TextTable) -> tuple[int | None, dict[str, int]]:
-    advice = "name the columns in a header: id,x,y or id,x,y,z"
-    if table.header and (table.width > 3 or table.roles.keys() & {"x", "y", "z", *_DEGREES}):
-        raise InputError(f"{table.path}: no position in the columns {table.header}; {advice}")
-    if not 2 <= table.width <= 4:
-        raise table.error(table.rows[0], f"expected x y, id x y or id x y z; or {advice}")
-    has_id = table.width == 4 or (table.width == 3 and not _has_fractions(table.column(0)))
-    axes = dict(zip("xyz", range(has_id, table.width), strict=False))
-    return (0 if has_id else None), axes
+def _first_rows(table: Table, vertex: int, time: int) -> Table:
+    order = np.argsort(times.seconds(table, [time]), kind="stable")
+    later = np.ones(len(table), bool)
+    later[order[np.unique(table.labels(vertex)[1][order], return_index=True)[1]]] = False
+    return table.skip(later, f"with later positions (by {table.name(time)})")
 
 
-def _has_fractions(texts: list[str]) -> bool:
-    names = [label for label in cells.labels(texts).values() if isinstance(label, str)]
-    return all(map(cells.is_number, names)) and not all(map(str.isdigit, names))
+def _coordinates(table: Table, column: int, axis: str) -> list[float]:
+    limit, what = _LIMITS.get(axis, positions.MAX_COORDINATE), table.name(column)
+    scale = 1.0 if axis in _LIMITS else METRES.get(table.unit(column), 1.0)
+    if scale != 1:
+        table.notes.append(f"converted {what} to metres")
+    parse = cells.degrees if axis in _LIMITS else cells.number
+
+    def coordinate(text: str) -> float:
+        if axis in _LIMITS and cells.compass(text) in _WRONG_WAY[axis]:
+            raise InputError(f"{what} is read as the {axis.lower()}, but holds {quoted(text)}")
+        if not text and axis in ("z", "Altitude") and not table.separator:  # as in GeoJSON
+            return 0.0
+        if abs(value := parse(text, what, table.decimal_comma)) > limit:
+            raise InputError(f"{axis} must be between -{limit:g} and {limit:g}, got {text}")
+        return value * scale
+
+    return table.convert(column, coordinate, float).tolist()
 
 
-def _coordinate(table: TextTable, row: list[str], column: int, axis: str) -> float:
-    value, limit = table.number(row, column), _DEGREES.get(axis, positions.MAX_COORDINATE)
-    if abs(value) > limit:
-        raise InputError(f"{axis} must be between -{limit:g} and {limit:g}, got {row[column]}")
-    return value
+def _declared_system(table: Table) -> Any:
+    """From a column named crs, or a code such as EPSG:4326 above the rows."""
+    for column, name in enumerate(table.names):
+        if name.lower() in ("crs", "epsg", "srid") and (systems := table.sample(column)):
+            if len(systems) > 1:
+                raise InputError(f"{table.path}: {name} names several coordinate systems")
+            return systems[0]
+    above = _EPSG.search("\n".join(table.opening[: table.lines[0] - 1]))
+    return above and f"EPSG:{above[1]}"

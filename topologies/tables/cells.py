@@ -1,27 +1,42 @@
 """What the text of a table's cell means: a number, a label or a plain value."""
 
+import ast
+import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 from vicinal import specs
 from vicinal.errors import InputError
 from vicinal.plain import cell as spreadsheet_cell
+from vicinal.topologies.builder import checked_label
 from vicinal.topologies.graph import Label
 from vicinal.wording import quoted
 
 _NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _GROUPED = re.compile(r"[-+−]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # a fraction, or thousands
+_FRACTION = re.compile(r"-?[0-9]{1,99}\.[0-9]+")  # most numbers that are not whole
+_NUMBERS_BY_NAME = re.compile(r"\{(?:'\w+': -?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:, (?=')|(?=\})))*\}")
+_ANGLE = re.compile(
+    r"([NSEW]?) *([-+−]?[\d.,]+) *(?:[°º](?: *([\d.,]+) *['′](?: *([\d.,]+) *(?:[\"″]|''))?)?)?"
+    r" *([NSEW]?)",
+    re.IGNORECASE,
+)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"}
 
 
 def is_number(text: str) -> bool:
     text = text.removesuffix("%").rstrip()
     return bool(_NUMBER.fullmatch(text) or _GROUPED.fullmatch(text))
+
+
+def is_fraction(text: str) -> bool:
+    """Whether this is a number that is not whole, and so is hardly a label."""
+    return is_number(text) and not text.lstrip("+-").isdigit() and not _is_whole_float(text)
 
 
 def is_missing(text: str) -> bool:
@@ -42,6 +57,8 @@ def shows_decimal_comma(text: str) -> bool:
 
 def number(text: str, what: str, decimal_comma: bool = False) -> float:
     """A finite number. `decimal_comma` says that other cells of the table show one."""
+    if not decimal_comma and _FRACTION.fullmatch(text):
+        return float(text)
     if not is_number(text):
         raise InputError(f"{what} must be a number, got {quoted(text) if text else 'nothing'}")
     digits = text.removesuffix("%").rstrip()
@@ -63,6 +80,8 @@ def number(text: str, what: str, decimal_comma: bool = False) -> float:
 
 def value(text: str, what: str, decimal_comma: bool = False) -> Any:
     """An int, a float or a bool if it is written as one (`007` is not), or else the text."""
+    if not decimal_comma and _FRACTION.fullmatch(text):
+        return float(text)
     if isinstance(whole := specs.label(text), int):
         return whole
     if is_number(text) and not (text.isdigit() and text.startswith("0")):
@@ -70,13 +89,56 @@ def value(text: str, what: str, decimal_comma: bool = False) -> Any:
     return {"true": True, "false": False}.get(text.lower(), unescaped(text))
 
 
-def labels(texts: Iterable[str]) -> dict[str, Label]:
-    """The label that each text stands for."""
-    found = {text: _label(text) for text in dict.fromkeys(texts)}
+def compass(text: str) -> str | None:
+    """N, S, E or W for an angle that has one, ° for one with that sign alone, or else None."""
+    angle = _ANGLE.fullmatch(text)
+    if not angle or is_number(text):
+        return None
+    return (angle[1] or angle[5] or "°").upper()
+
+
+def degrees(text: str, what: str, decimal_comma: bool = False) -> float:
+    """A number, or an angle such as `48.5 S`, `48.5°` or `48°30'0"S`."""
+    angle = _ANGLE.fullmatch(text)
+    if not angle:
+        return number(text, what, decimal_comma)
+    parts = [part.replace(",", ".") for part in angle.groups("0")[1:4]]  # never thousands
+    size = sum(abs(number(part, what)) / 60**i for i, part in enumerate(parts))
+    return -size if parts[0][0] in "-−" or compass(text) in ("S", "W") else size
+
+
+def literal(text: str) -> Any:
+    """A tuple or a dict as Python prints it, also with numpy's numbers, `inf` and `nan`."""
+    if _NUMBERS_BY_NAME.fullmatch(text):  # several times as fast
+        return json.loads(text.replace("'", '"'))
+    try:
+        return ast.literal_eval(_PlainNumbers().visit(ast.parse(text, mode="eval")))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise InputError(f"{quoted(text)} holds more than plain values") from None
+
+
+class _PlainNumbers(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_scalar = re.fullmatch(r"np\.(float\d+|u?int\d+|str_)", ast.unparse(node.func))
+        return self.visit(node.args[0]) if is_scalar and len(node.args) == 1 else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return ast.Constant(node.attr == "True_") if node.attr in ("True_", "False_") else node
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
+
+
+def labels(texts: list[str]) -> list[Label]:
+    """The label that each of these distinct texts stands for."""
+    with suppress(ValueError):
+        whole = list(map(int, texts))
+        if list(map(str, whole)) == texts:
+            return whole
+    found = list(map(_label, texts))
     # numpy and pandas write whole numbers as 1.0, but beside 1.1 that is a name.
-    names = [text for text, label in found.items() if isinstance(label, str)]
-    if all(_is_whole_float(text) for text in names):
-        found.update({text: int(float(text.replace(",", "."))) for text in names})
+    if all(_is_whole_float(label) for label in found if isinstance(label, str)):
+        return [int(float(v.replace(",", "."))) if isinstance(v, str) else v for v in found]
     return found
 
 
@@ -86,6 +148,9 @@ def unescaped(text: str) -> str:
 
 
 def _label(text: str) -> Label:
+    if text.startswith("(") and "," in text:
+        with suppress(InputError):
+            return checked_label(literal(text))
     # East Asian keyboards type full-width digits.
     return specs.label(unicodedata.normalize("NFKC", text) if text.isdecimal() else unescaped(text))
 

@@ -2,79 +2,91 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from vicinal.errors import InputError
-from vicinal.topologies.tables import columns
+from vicinal.topologies.tables import cells, names
+from vicinal.topologies.tables.table import Table
+from vicinal.wording import counted
 
+BYTES_PER_CHARACTER = 50  # rows of short cells take that much while they are Python objects
 SPACES = " "  # as a separator: any run of white space
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
 
 _MARKS = "\t;|,"  # commas last, since decimal commas come with the others
-_COMMENT = re.compile(r"\s*(%|#(?!N/A|NAME\?|[A-Z/0]+!))")  # but not a spreadsheet's #REF!
-_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\{.*\})\s*$|([#%].*)|(\S+)')
-_NOT_PLAIN = re.compile(r'["{#%]')
-# Separators do not count in a comment, a quoted cell or networkx's {...}.
-_OPAQUE = re.compile(r'^ *[#%].*| # .*|(?<![^\s,;|])("(?:[^"]|"")*")| \{.*\} *$', re.MULTILINE)
+_EXCEL_SEPARATOR = re.compile(r'"?sep=([\t;|,])"?[\t;|,]*', re.IGNORECASE)
+_HASH = r"#(?!N/A|NAME\?|[A-Z/0]+!)"  # but not a spreadsheet's #REF!
+_COMMENT = re.compile(rf"\s*(%|{_HASH})")
+_HASH_NAME = re.compile(rf"^(#?)\w[^\s,;|]*+ *+[,;|\t]? *+{_HASH}\w", re.MULTILINE)
+_TUPLE = r"""\((?=[-\d'"(]|np\.)(?:[^()\n]|\((?:[^()\n]|\([^()\n]*+\))*+\))*+\)"""
+_WORD = re.compile(rf'"((?:[^"]|"")*+)"(?!\S)|({_TUPLE}(?!\S)|\S+)')
+_NOT_PLAIN = re.compile(r'["{(#%]')
+# Separators do not count in a comment, a quoted cell, or networkx's tuples and {...}.
+_OPAQUE = re.compile(
+    rf'^ *(?:%|#(?!\w+[,;|\t]#)).*| # .*|(?<![^\s,;|])("(?:[^"]|"")*+"|{_TUPLE}|\{{.*)',
+    re.MULTILINE,
+)
 _NUMBERS_APART = re.compile(r"\s*[-+]?\d[\d.]* +[-+]?\d[\d.,]*(\s|$)")
 _LATE_DECIMAL_COMMAS = re.compile(r"[^\s,]+\s+[^\s,]+(\s+[-+]?\d+(,\d+)?)+\s*")
+_COMPASS_POINTS = re.compile(r"\.\d+°? [NSEW]\s+[\d.]+°? [NSEW]\b")
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def find_separator(lines: list[str]) -> str:
-    """The separator of a known header, or else the first one that most lines have."""
-    start = _OPAQUE.sub(lambda match: "_" if match[1] else "", "\n".join(lines[:5000]))
-    sample = [line.strip(" ").rstrip("\t") for line in start.split("\n") if line.strip()][:200]
-    for line, following in pairwise(sample[:30]):
-        for separator in _MARKS:
-            if separator in following and columns.telling(line.split(separator)):
-                return separator
-    for separator in _MARKS:
-        having = [line for line in sample if separator in line.strip()]
-        # Titles can outnumber the rows of a short table, but they do not end it.
-        if not having or (2 * len(having) <= len(sample) and having[-2:] != sample[-2:]):
-            continue
-        if sum(_is_spaced(line, separator) for line in having) * 2 <= len(having):
-            return separator
-    return SPACES
+def parse(text: str, path: str) -> Table:
+    """The rows that hold something, with no empty cells at their ends."""
+    lines = text.split("\n")
+    if stated := _EXCEL_SEPARATOR.fullmatch(lines[0]):
+        lines[0] = ""
+    sample = _sample(lines)
+    separator = stated[1] if stated else _separator(sample)
+    if separator == SPACES and _COMPASS_POINTS.search("\n".join(sample)):
+        lines = re.sub(r"(?<=[\d°]) (?=[NSEW](?!\S))", "", text).split("\n")
+        sample = _sample(lines)
+    splitter = _Splitter(path, separator, sample, _has_hash_names(text))
+    table = Table.of(
+        path, splitter.rows(lines), separator=SEPARATORS[separator], opening=lines[:200]
+    )
+    if comments := splitter.comments:
+        table.notes.append(f"skipped {counted(len(comments), 'comment')}, from line {comments[0]}")
+    return table
 
 
 def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 
 
-def split_rows(lines: list[str], separator: str, path: str) -> list[Row]:
-    """The rows that hold something, with trimmed cells and no empty ones at the end."""
-    rows = []
-    numbered = enumerate(lines, start=1)
-    for number, line in numbered:
-        if is_comment(line):
-            continue
-        if separator == SPACES:
-            cells = split_words(line)
-        elif '"' in line:
-            cells = _quoted_cells(line, numbered, separator, f"{path}, line {number}")
-        else:
-            cells = [cell.strip() for cell in line.split(separator)]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            rows.append(Row(number, cells))
-    return rows
-
-
 def split_words(line: str) -> list[str]:
-    """A quoted name and networkx's `{...}` are one word each; a word may start a comment."""
-    if not _NOT_PLAIN.search(line):
-        return line.split()
-    words = _WORD.findall(line)
-    return [q.replace('""', '"') or dict_ or word for q, dict_, note, word in words if not note]
+    """A quoted name and a tuple are one word each. After the second, a word may start a comment."""
+    words: list[str] = []
+    for in_quotes, word in _WORD.findall(line):
+        if word.startswith(("#", "%")) and (len(words) > 1 or not _HASH_NAME.match(f"a {word}")):
+            break
+        words.append(word or in_quotes.replace('""', '"'))
+    return words
+
+
+def _sample(lines: list[str]) -> list[str]:
+    start = "\n".join(line[:10_000] for line in lines[:5000])[:1_000_000]
+    bare = _OPAQUE.sub(lambda match: "_" if match[1] else "", start)
+    return [line.strip(" ").rstrip("\t") for line in bare.split("\n") if line.strip()][:200]
+
+
+def _separator(sample: list[str]) -> str:
+    """The separator of a known header, or else the first one that most lines have."""
+    for line, following in pairwise(sample[:30]):
+        for separator in _MARKS:
+            if separator in following and names.telling(line.split(separator)):
+                return separator
+    for separator in _MARKS:
+        having = [line for line in sample if separator in line.strip()]
+        rivals = [line for line in sample if len(re.split(r"[\s;|,]+", line.strip())) > 1]
+        # Titles can outnumber the rows of a short table, but they do not end it.
+        if not having or (2 * len(having) <= len(rivals) and having[-2:] != rivals[-2:]):
+            continue
+        if sum(_is_spaced(line, separator) for line in having) * 2 <= len(having):
+            return separator
+    return SPACES
 
 
 def _is_spaced(line: str, separator: str) -> bool:
@@ -84,15 +96,73 @@ def _is_spaced(line: str, separator: str) -> bool:
     return separator == "," and bool(_LATE_DECIMAL_COMMAS.fullmatch(line))
 
 
-def _quoted_cells(
-    line: str, rest: Iterator[tuple[int, str]], separator: str, place: str
-) -> list[str]:
-    def lines() -> Iterator[str]:  # a quoted cell may go on over the following lines
-        yield (line if line.count('"') % 2 else line.rstrip(" ")) + "\n"
-        yield from (more + "\n" for _, more in rest)
+def _has_hash_names(text: str) -> bool:
+    """Whether a second cell shows that names start with #. Above numbers, `#a #b` is a remark."""
+    if "#" not in text:
+        return False
+    numbered = text.rstrip().rpartition("\n")[2].lstrip()[:1].isdigit()
+    return any(not (match[1] and numbered) for match in _HASH_NAME.finditer(text))
 
-    try:
-        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        raise InputError(f"{place}: a quoted cell does not end properly ({error})") from None
-    return [cell.strip() for cell in cells]
+
+class _Splitter:
+    def __init__(self, path: str, separator: str, sample: list[str], hash_names: bool) -> None:
+        self.comments: list[int] = []
+        self._path, self._separator, self._hash_names = path, separator, hash_names
+        self._mark = None if separator == SPACES else separator
+        self._cell = re.compile(rf"(?:^|[{separator}])( *{_TUPLE} *|[^{separator}]*)")
+        widths = Counter(len(line.split(self._mark)) for line in reversed(sample))
+        self._usual = widths.most_common(1)[0][0] if sample else 2
+        self._aligned = 2 * sum("  " in line for line in sample) > len(sample)
+
+    def rows(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+        mark, usual, is_odd, started = self._mark, self._usual, _NOT_PLAIN.search, False
+        numbered = enumerate(lines, start=1)
+        for number, line in numbered:
+            row = self._odd_row(line, number, numbered) if is_odd(line) else line.split(mark)
+            if len(row) >= usual:
+                started = True
+            elif row:
+                row = self._short_row(line, row, started)
+            while mark and row and not row[-1].strip():
+                row.pop()
+            if row:
+                yield number, row
+
+    def _odd_row(self, line: str, number: int, rest: Iterator[tuple[int, str]]) -> list[str]:
+        if is_comment(line):
+            may_be_row = self._hash_names and re.match(r"#\w", line)
+            if not may_be_row or len(line.split(self._mark)) != self._usual:
+                self.comments.append(number)
+                return []
+        head, _, tail = line.partition(self._separator + "{")  # networkx's attributes
+        if tail.rstrip().endswith("}") and not head.count('"') % 2 and " #" not in head:
+            row = self._odd_row(head, number, rest) if _NOT_PLAIN.search(head) else None
+            return [*(row or head.split(self._mark)), "{" + tail]
+        if not self._mark:
+            return split_words(line)
+        if '"' in line:
+            return self._quoted_row(line, number, rest)
+        return self._cell.findall(line) if "(" in line else line.split(self._mark)
+
+    def _short_row(self, line: str, row: list[str], started: bool) -> list[str]:
+        """A row of a file of tabs may have spaces; in one of spaces, two may show an empty cell."""
+        again = row
+        if self._mark == "\t":
+            words = line.split()
+            if (started and "\t" not in line) or all(map(cells.is_number, words)):
+                again = words
+        elif not self._mark and not self._aligned and "  " in line.strip():
+            again = line.strip().split(" ")
+        return again if len(again) == self._usual and '"' not in line else row
+
+    def _quoted_row(self, line: str, number: int, rest: Iterator[tuple[int, str]]) -> list[str]:
+        def lines() -> Iterator[str]:  # a quoted cell may go on over the following lines
+            yield (line if line.count('"') % 2 else line.rstrip(" ")) + "\n"
+            yield from (more + "\n" for _, more in rest)
+
+        rows = csv.reader(lines(), delimiter=self._separator, skipinitialspace=True, strict=True)
+        try:
+            return next(rows)
+        except csv.Error as error:
+            place = f"{self._path}, line {number}"
+            raise InputError(f"{place}: a quoted cell does not end properly ({error})") from None

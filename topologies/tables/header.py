@@ -2,117 +2,241 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
+
+import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.topologies.tables import cells, columns
-from vicinal.topologies.tables.delimited import SPACES, Row, split_words
+from vicinal.topologies.choices import Columns
+from vicinal.topologies.tables import cells, content, names
+from vicinal.topologies.tables.delimited import is_comment, split_words
+from vicinal.topologies.tables.table import Table
 from vicinal.wording import counted, quoted
 
 MAX_TITLE_ROWS = 30
 
-_ALSO_VERTICES = {"u", "v", "x", "y", "start", "end"}  # as in the edge list `u v / v w`
+Rows = list[list[str]]
+
+_ALSO_LABELS = re.compile(r".|start|end|[tr]x|(node|vertex|id)[\W_]?.", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
-def split_off(
-    rows: list[Row], commented: list[str], path: str
-) -> tuple[list[str], list[Row], list[str]]:
-    """The column names, if there are any; the rows of data; and notes on what was skipped."""
-    known = _known_header(rows)
-    if known is None and commented:
-        return commented, rows, []
-    start = _title_rows(rows) if known is None else known
-    notes = []
-    if start:
-        title = quoted(" ".join(rows[0].cells).strip())
-        notes.append(f"skipped {counted(start, 'title row')}, from {title}")
-    if known is None and not _names_over_numbers(rows[start : start + 20]):
-        return [], rows[start:], notes
-    header, below = rows[start], rows[start + 1 :]
-    names, body = _names(header), [row for row in below if row.cells != header.cells]
-    place = f"{path}, line {header.line}"
-    for name, count in Counter(filter(None, names)).items():
+def split_off(table: Table, columns: Columns | None = None) -> Table:
+    """The rows of data, with the header if there is one."""
+    top = table.top(200)
+    wanted = set(map(str.lower, columns.values())) if isinstance(columns, dict) else set()
+    at = _row_with(top, wanted)
+    at = _known_header(top) if at is None else at
+    if at is None and (commented := _in_comments(table, top, wanted)):
+        return _checked(table.select(slice(None), header=commented))
+    if at is None:
+        at = _title_rows(top)
+        if at and _lacks_only_row_names(table, at - 1):
+            at -= 1
+        elif not (_names_over_numbers(top[at : at + 20]) or _is_numbering(top[at : at + 20])):
+            return _checked(without_titles(table, at))
+    if any(_resembles_data(title, top[at + 1 :]) for title in top[:at]):
+        raise InputError(
+            f"{table.place(at)} looks like the header, but rows above it look like data"
+        )
+    return _checked(_under_header(without_titles(table, at)))
+
+
+def with_names(table: Table, columns: Columns | None) -> Table:
+    """The table with the names that the user typed for its columns."""
+    if isinstance(columns, dict):
+        typed = {_column(table, text): name for name, text in columns.items()}
+    else:
+        typed = dict(enumerate(columns or []))
+    if len(typed) > table.width:
+        has = counted(table.width, "column")
+        raise InputError(f"{table.path} has {has}, but {len(typed)} are named")
+    return table.select(slice(None), typed=typed) if typed else table
+
+
+def without_titles(table: Table, titles: int) -> Table:
+    if not titles:
+        return table
+    note = f"skipped {counted(titles, 'title row')}, from {quoted(' '.join(table.row(0)).strip())}"
+    return table.select(slice(titles, None), notes=[*table.notes, note])
+
+
+def words_above_numbers(table: Table) -> int:
+    """The title rows of a table that has no usual width."""
+    top = table.top(MAX_TITLE_ROWS + 20)
+    titles = len(list(takewhile(lambda row: not cells.is_number(row[0].rstrip(":")), top)))
+    below = {cell for row in top[titles:] for cell in row}
+    return titles if below and not any(row[0] in below for row in top[:titles]) else 0
+
+
+def comments(table: Table) -> list[str]:
+    """Those above the first row."""
+    return list(takewhile(is_comment, filter(str.strip, table.opening)))
+
+
+def _under_header(table: Table) -> Table:
+    first, body = table.row(0), table.select(slice(1, None))
+    if not len(body):
+        raise InputError(f"{table.path} has no rows of data")
+    header = _names(first, usual_width(body.top(200)))
+    for name, count in Counter(filter(None, header)).items():
         if count > 1:
-            raise InputError(f"{place}: two columns are named {quoted(name)}")
-    if any(_resembles_data(title, body) for title in rows[:start]):
-        raise InputError(f"{place} looks like the header, but rows above it look like data")
-    if repeats := len(below) - len(body):
-        notes.append(f"skipped {counted(repeats, 'repeat')} of the header")
-    return names, body, notes
+            raise table.error(0, f"two columns are named {quoted(name)}")
+    same = (body.column(0) == table.column(0)[0]) & (body.widths == len(first))
+    same[same] = [body.row(row) == first for row in np.flatnonzero(same)]
+    if len(body.top(1)[0]) == len(header) + 1 and _lacks_only_row_names(table, 0):
+        header, body.header_is_short = ["", *header], not _is_quoted(table, 1)
+    return body.select(slice(None), header=header).skip(same, "repeating the header")
 
 
-def in_comments(comments: list[str], separator: str, rows: list[Row]) -> list[str]:
+def _checked(table: Table) -> Table:
+    for row in np.flatnonzero(table.widths > table.width)[:1]:
+        raise table.error(row, misfit(table, row, table.width))
+    first, *rest = table.row(-1)
+    is_total = _TOTAL.fullmatch(first) and rest and (cells.is_number(rest[0]) or not rest[0])
+    if is_total and np.count_nonzero(table.codes == table.column(0)[-1]) == 1:
+        raise table.error(-1, f"{first!r} looks like a summary row; delete it")
+    return table
+
+
+def misfit(table: Table, row: int, width: int) -> str:
+    """Says that a row does not have this width."""
+    held = table.row(row)
+    expected = "the header has" if table.header else "other rows have"
+    problem = f"{counted(len(held), 'cell')} where {expected} {width}: {quoted(held)}"
+    if len(held) > width and table.separator == "commas":
+        problem += "; a cell with a comma, also a decimal one, needs quotes"
+    return problem
+
+
+def usual_width(rows: Rows) -> int:
+    # Ties go to the later rows, which are not titles.
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def _column(table: Table, text: str) -> int:
+    """The column with this header, or else with this number, from 1."""
+    for header, wanted in (table.header, text), ([*map(str.lower, table.header)], text.lower()):
+        if wanted in header:
+            return header.index(wanted)
+    if text in map(str, range(1, table.width + 1)):
+        return int(text) - 1
+    has = ", ".join(map(quoted, table.header[:20])) or f"{table.width}, without a header"
+    raise InputError(f"{table.path} has no column {quoted(text)}; it has {has}")
+
+
+def _row_with(top: Rows, wanted: set[str]) -> int | None:
+    """The row that has the names which the user typed."""
+    words = {name for name in wanted if not name.isdigit()}
+    rows = enumerate(top[:MAX_TITLE_ROWS] if words else [])
+    return next((at for at, row in rows if words <= set(map(str.lower, _names(row)))), None)
+
+
+def _in_comments(table: Table, top: Rows, wanted: set[str]) -> list[str]:
     """SNAP and numpy write the header as a comment."""
-    width = usual_width(rows)
-    for comment in reversed(comments[-2:]):
+    width = usual_width(top)
+    for comment in reversed(comments(table)[-2:]):
         text = comment.lstrip("#% \t")
-        names = [name.strip().strip('"') for name in text.split(separator)]
-        if separator != SPACES and len(names) >= width and columns.telling(names):
-            return names
-        if len(words := split_words(text)) == width and columns.telling(words):
-            return words
+        split = [name.strip().strip('"') for name in re.split("[\t;|,]", text)]
+        for row, fits in (split, len(split) >= width), (split_words(text), None):
+            named = names.telling(row) or _row_with([row], wanted) == 0
+            if named and (len(row) == width or (fits and table.separator != "spaces")):
+                return row
     return []
 
 
-def usual_width(rows: list[Row]) -> int:
-    # Ties go to the later rows, which are not titles.
-    return Counter(len(row.cells) for row in reversed(rows[:200])).most_common(1)[0][0]
-
-
-def _known_header(rows: list[Row]) -> int | None:
-    for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        if len(row.cells) > 1 and all(map(cells.is_number, row.cells)):
+def _known_header(top: Rows) -> int | None:
+    for at, row in enumerate(top[:MAX_TITLE_ROWS]):
+        if len(row) > 1 and all(map(cells.is_number, row)):
             break
-        names, below = _names(row), rows[index + 1 : index + 6]
-        if not (pair := columns.telling(names)):
+        header, below = _names(row), top[at + 1 : at + 6]
+        is_misfit = len(row) != usual_width(below or [row])
+        opens_with_time = names.role(row[0]) in ("round", "time") and not is_misfit
+        if opens_with_time and below and all(other[0][:1].isdigit() for other in below):
+            return at  # the other names may be those of sensors, and numbers
+        if not (pair := names.telling(header)):
             continue
-        misfit = len(row.cells) != usual_width(below or [row])
-        if misfit and (_known_header(below) is not None or _is_sentence(names, below)):
+        if is_misfit and (_known_header(below) is not None or _is_sentence(header, below)):
             continue  # a title such as "Links from source to target"
-        weak = pair in ((0, 1), (1, 0)) and {names[i].lower() for i in pair} <= _ALSO_VERTICES
-        if weak and not any(cells.is_number(other.cells[0]) for other in below):
-            continue
-        return index
+        weak = set(pair) == {0, 1} and all(_ALSO_LABELS.fullmatch(header[i]) for i in pair)
+        if not weak or _is_above_numbers(header, top[at + 1 :]):
+            return at
     return None
 
 
-def _is_sentence(names: list[str], below: list[Row]) -> bool:
+def _is_above_numbers(header: list[str], below: Rows) -> bool:
+    recurs = any(cell in header for row in below if row != header for cell in row)
+    return not recurs and any(cells.is_number(row[0]) for row in below[:5])
+
+
+def _is_sentence(header: list[str], below: Rows) -> bool:
     """Whether it opens with no column's name, and its telling words have no cells below."""
-    if len(names) <= 3 or columns.roles(names[:1]):
+    if len(header) <= 3 or names.role(header[0]):
         return False
-    return max(columns.telling(names) or ()) >= max(len(row.cells) for row in below)
+    return max(names.telling(header) or ()) >= max(map(len, below))
 
 
-def _title_rows(rows: list[Row]) -> int:
+def _title_rows(top: Rows) -> int:
     """How many rows at the top are words that do not fit the table below."""
-    width, last = usual_width(rows), rows[-1].cells
-    for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        lone = len(row.cells) == 1 < width
-        misfit = len(row.cells) != width and cells.is_number(last[0])
-        if cells.is_number(row.cells[0]) or not (lone or misfit):
-            return index
+    width, numbered = usual_width(top), cells.is_number(top[-1][0])
+    for at, row in enumerate(top[:MAX_TITLE_ROWS]):
+        is_misfit = len(row) == 1 < width or (len(row) != width and numbered)
+        is_data = (
+            cells.is_number(row[0].rstrip(":"))
+            or row[-1].startswith("{")
+            or (len(row) > 2 and all(map(cells.is_number, row[1:])))
+            or any(row[0] in other[1:] for other in top[at + 1 :] if row[0])
+        )
+        if is_data or not is_misfit:
+            return at
     return 0
 
 
-def _names_over_numbers(rows: list[Row]) -> bool:
+def _lacks_only_row_names(table: Table, at: int) -> bool:
+    """Whether this row may be the header of R's `write.table`, which has no cell for them."""
+    header, body = table.row(at), table.select(slice(at + 1, None))
+    if len(header) < 2 or (body.widths != len(header) + 1).any():
+        return False
+    if _is_quoted(table, at) and _is_quoted(table, at + 1):
+        return content.is_distinct(body, 0)
+    is_close = table.lines[at + 1] == table.lines[at] + 1
+    may_name = names.telling(header) or (is_close and content.may_hold_labels(body, len(header)))
+    return bool(may_name) and content.counts_rows(body, 0)
+
+
+def _is_quoted(table: Table, row: int) -> bool:
+    return "".join(table.opening[table.lines[row] - 1 :][:1]).startswith('"')
+
+
+def _names_over_numbers(rows: Rows) -> bool:
     """Whether the first row is words that stand over numbers and do not come up again."""
-    names, below = _names(rows[0]), [row.cells for row in rows[1:]]
-    if any(map(cells.is_number, names)) or _resembles_data(rows[0], rows[1:]):
+    header = _names(rows[0])
+    if any(map(cells.is_number, header)) or _resembles_data(rows[0], rows[1:]):
         return False
     numeric = [
-        all(map(cells.is_number, column)) and not cells.is_missing(name)
-        for name, column in zip(names, zip(*below, strict=False), strict=False)
+        all(map(cells.is_number, column)) and not cells.is_missing(name or "a blank")
+        for name, column in zip(header, zip(*rows[1:], strict=False), strict=False)
     ]
     # Numbers under just one of the first two may be vertices, as in `a b / 1 c`.
-    return bool(numeric) and (all(numeric[:2]) or any(numeric[2:]))
+    return bool(numeric) and (all(numeric[:2]) or any(numeric[2:]) or not header[0])
 
 
-def _resembles_data(title: Row, body: list[Row]) -> bool:
-    if not body or len(title.cells) != usual_width(body):
+def _is_numbering(rows: Rows) -> bool:
+    """Whether the first row is 0, 1, ..., as pandas heads columns that have no names."""
+    first, *below = rows
+    numbers = first if first[0] else first[1:]
+    if len(numbers) < 2 or numbers != [str(i) for i in range(len(numbers))] or not below:
         return False
-    words = {cell for cell in title.cells[:2] if cell and not cells.is_number(cell)}
-    return any(words.intersection(row.cells[:2]) for row in body)
+    return not first[0] or not any(cells.is_number(cell) for row in below for cell in row[:2])
 
 
-def _names(row: Row) -> list[str]:
+def _resembles_data(title: list[str], body: Rows) -> bool:
+    if not body or len(title) != usual_width(body):
+        return False
+    words = {cell for cell in title[:2] if cell and not cells.is_number(cell)}
+    return any(words.intersection(row[:2]) for row in body if row != title)
+
+
+def _names(row: list[str], width: int = 2) -> list[str]:
     """A header that was typed by hand may use another separator than the rows under it."""
-    return re.split(r"[\s,;]+", row.cells[0]) if len(row.cells) == 1 else row.cells
+    return re.split(r"[\s,;]+", row[0]) if len(row) == 1 < width else row

@@ -1,146 +1,228 @@
-"""A table as people save it: its header, rows of one width, and errors that name the line."""
+"""A table's cells, held by column so that each distinct text is looked at once."""
 
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
-from typing import Any
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vicinal.errors import InputError
+from vicinal.topologies.choices import SKIP
 from vicinal.topologies.graph import Label
-from vicinal.topologies.tables import cells, columns, header
-from vicinal.topologies.tables.delimited import (
-    SEPARATORS,
-    Row,
-    find_separator,
-    is_comment,
-    split_rows,
-)
+from vicinal.topologies.tables import cells, names
 from vicinal.wording import counted, quoted
 
-_EXCEL_SEPARATOR = re.compile(r'"?sep=([\t;|,])"?[\t;|,]*', re.IGNORECASE)
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_SAMPLE = 1000  # distinct cells that tell what a column holds
 
 
-class TextTable:
-    """`rows` all have `width` cells. `header` is empty if the file has none."""
+@dataclass(eq=False)
+class Table:
+    """Row r has the `widths[r]` cells from `codes[starts[r]]` on, each an index into `texts`."""
 
-    def __init__(self, text: str, path: str) -> None:
-        self.path = path
-        lines = text.split("\n")
-        if stated := _EXCEL_SEPARATOR.fullmatch(lines[0]):
-            lines[0] = ""
-        self.separator = stated[1] if stated else find_separator(lines)
-        self.comments = list(takewhile(is_comment, filter(str.strip, lines)))
-        rows = split_rows(lines, self.separator, path)
-        if not rows:
+    path: str
+    texts: NDArray[np.object_]  # the first is "", which also stands for a cell that a row lacks
+    codes: Ints
+    starts: Ints
+    widths: Ints
+    lines: Ints
+    separator: str = ""  # in words; none for the records of a JSON file
+    opening: list[str] = field(default_factory=list)  # the first lines, as they are in the file
+    notes: list[str] = field(default_factory=list)
+    header: list[str] = field(default_factory=list)
+    header_is_short: bool = False  # by one cell, so that the rows may or may not have names
+    typed: dict[int, str] = field(default_factory=dict)  # the names that `columns=` gives
+
+    @classmethod
+    def of(cls, path: str, rows: Iterable[tuple[int, list[str]]], **fields: Any) -> Self:
+        """From each row's line and cells."""
+        flat, lines, lengths = [""], [], []
+        for line, row in rows:
+            flat += row
+            lines.append(line)
+            lengths.append(len(row))
+        if not lines:
             raise InputError(f"{path} is empty")
-        commented = header.in_comments(self.comments, self.separator, rows)
-        self.header, self.rows, self.notes = header.split_off(rows, commented, path)
-        if not self.rows:
-            raise InputError(f"{path} has no rows of data")
-        self.roles = columns.roles(self.header)
-        self.width = len(self.header) or header.usual_width(self.rows)
-        self._square_off()
-        self._refuse_summary_row()
-        if "#" in text or "%" in text:
-            self._note_late_comments(lines)
+        known: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(known.__getitem__, map(str.strip, flat)), np.int64, len(flat))
+        texts, widths = np.array(list(known), dtype=object), np.array(lengths)
+        starts = np.cumsum(widths) - widths + 1
+        return cls(path, texts, codes, starts, widths, np.array(lines), **fields)
 
-    def describe(self) -> str:
-        return f"separated by {SEPARATORS[self.separator]}" + ("" if self.header else ", no header")
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def select(self, rows: Any, **changes: Any) -> Self:
+        kept = {name: getattr(self, name)[rows] for name in ("starts", "widths", "lines")}
+        changes.setdefault("notes", list(self.notes))
+        return replace(self, **kept, **changes)
+
+    def skip(self, rows: Mask, why: str) -> Self:
+        """The other rows, with a note that counts these."""
+        if not rows.any():
+            return self
+        if rows.all():
+            raise InputError(f"{self.path} has only rows {why}")
+        note = f"skipped {counted(int(rows.sum()), 'row')} {why}, from {self._at(rows.argmax())}"
+        return self.select(~rows, notes=[*self.notes, note])
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.header) or int(self.widths.max())
+
+    def row(self, row: Any) -> list[str]:
+        return self.texts[self.codes[self.starts[row] :][: self.widths[row]]].tolist()
+
+    def top(self, rows: int) -> list[list[str]]:
+        return [self.row(row) for row in range(min(rows, len(self)))]
+
+    def column(self, column: int) -> Ints:
+        return self.codes[np.where(self.widths > column, self.starts + column, 0)]
+
+    def distinct(self, column: int) -> Ints:
+        if column not in self._distinct:
+            self._distinct[column] = np.flatnonzero(np.bincount(self.column(column)))
+        return self._distinct[column]
+
+    def sample(self, column: int) -> list[str]:
+        """Some of the column's distinct cells, less the missing ones."""
+        codes = self.distinct(column)
+        texts = self.texts[codes[:: len(codes) // _SAMPLE + 1]]
+        return [text for text in texts if not cells.is_placeholder(text)]
 
     def name(self, column: int) -> str:
+        """The column, in a note or an error."""
         return (self.header[column] if self.header else "") or f"column {column + 1}"
 
-    def column(self, column: int) -> list[str]:
-        return [row.cells[column] for row in self.rows]
+    @cached_property
+    def names(self) -> list[str]:
+        """The typed name of each column, or else its header; none if it is skipped."""
+        own = ["" if names.is_index(name) else name for name in self.header] or [""] * self.width
+        typed = [self.typed.get(i, name) for i, name in enumerate(own)]
+        return ["" if name == SKIP else name for name in typed]
 
-    def error(self, row: Row, problem: object) -> InputError:
-        return InputError(f"{self.path}, line {row.line}: {problem}")
+    def find(self, role: str, loose: bool = False) -> list[int]:
+        """The columns that are named for a role. Typed names overrule the header."""
+        typed = [self.typed.get(i, "") for i in range(self.width)]
+        return names.find(typed, role, loose=True) or names.find(self.names, role, loose)
 
-    @contextmanager
-    def reading(self) -> Iterator[Iterator[list[str]]]:
-        """Gives each row's cells; an `InputError` in the block gets the line being read."""
-        current = self.rows[0]
+    def unit(self, column: int) -> str:
+        return names.unit(self.typed.get(column, "")) or names.unit(self.name(column))
 
-        def each() -> Iterator[list[str]]:
-            nonlocal current
-            for current in self.rows:
-                yield current.cells
+    def separated(self) -> str:
+        """To end a note."""
+        return f", separated by {self.separator}" if self.separator else ""
 
+    def place(self, row: Any) -> str:
+        return f"{self.path}, {self._at(row)}"
+
+    def error(self, row: Any, problem: object) -> InputError:
+        return InputError(f"{self.place(row)}: {problem}")
+
+    def convert(self, column: int, function: Callable[[str], Any], kind: type = object) -> Any:
+        """An array with a function of each row's cell. An `InputError` gets the cell's line."""
+        codes, distinct = self.column(column), self.distinct(column)
+        found: list[Any] = []
         try:
-            yield each()
+            found.extend(map(function, self.texts[distinct].tolist()))
         except InputError as error:
-            raise self.error(current, error) from None
+            raise self.error(np.argmax(codes == distinct[len(found)]), error) from None
+        return np.fromiter(found, kind, len(found))[np.searchsorted(distinct, codes)]
 
-    def labels(self, *label_columns: int) -> dict[str, Label]:
-        """The label for each text in these columns, in order of appearance."""
-        found = cells.labels(row.cells[i] for row in self.rows for i in label_columns)
-        names = [text for text, label in found.items() if isinstance(label, str)]
-        words = [text for text in names if not cells.is_number(text)]
-        # Among names, NA may be Namibia. Among numbers it is a gap.
-        gaps = set(words) if all(map(cells.is_placeholder, words)) else {""} & set(words)
-        for row in self.rows if gaps else ():
-            for i in label_columns:
-                if row.cells[i] in gaps:
-                    held = quoted(row.cells[i]) if row.cells[i] else "empty"
-                    raise self.error(row, f"{self.name(i)} is {held}; it should name a vertex")
-        if 0 < len(names) < len(found):
-            count = counted(len(names), "vertex")
-            self.notes.append(f"{count} named by text among numbered ones, as {quoted(names[0])}")
+    def numbers(self, column: int, gaps: bool = False) -> NDArray[np.float64]:
+        """With `gaps`, a missing number is NaN."""
+        what, comma = self.name(column), self.decimal_comma
+
+        def number(text: str) -> float:
+            return np.nan if gaps and cells.is_missing(text) else cells.number(text, what, comma)
+
+        return self.convert(column, number, float)
+
+    def values(self, column: int, one_kind: bool = False) -> NDArray[np.object_]:
+        """None for an empty cell, and for an `NA` among numbers.
+
+        `one_kind` refuses a stray word among numbers, which would otherwise fail in the program.
+        """
+        what, comma = self.name(column), self.decimal_comma
+        numeric = any(map(cells.is_number, self.sample(column)))
+
+        def value(text: str) -> Any:
+            found = cells.value(text, what, comma)
+            if type(found) in (int, float):
+                return found
+            if not text or ((numeric or one_kind) and cells.is_missing(text)):
+                return None
+            if one_kind and numeric and not cells.is_number(text):
+                if text.lower().lstrip("+-") in ("inf", "infinity"):
+                    return float(text)
+                raise InputError(f"{what} holds numbers, but here it is {quoted(text)}")
+            return found
+
+        return self.convert(column, value)
+
+    def attributes(self, columns: Mapping[int, str]) -> list[dict[str, Any]]:
+        """For each row, its values in these columns under these names."""
+        found: list[dict[str, Any]] = [{} for _ in range(len(self))]
+        for column, name in columns.items():
+            for attrs, value in zip(found, self.values(column, name == "weight"), strict=True):
+                if value is not None:
+                    attrs[name] = value
         return found
 
-    def attributes(self, row: list[str], names: Mapping[int, str]) -> dict[str, Any]:
-        """The row's values in these columns, less empty cells and an `NA` among numbers."""
-        return {
-            name: self.value(row, i)
-            for i, name in names.items()
-            if row[i] and not (cells.is_missing(row[i]) and i in self._numeric_columns)
-        }
+    def gaps(self, *columns: int) -> Mask:
+        """The rows that name no vertex in one of these columns."""
+        held = np.column_stack([self.column(i) for i in columns])
+        codes = np.flatnonzero(np.bincount(held.ravel()))
+        words = []
+        for code, text in zip(codes.tolist(), self.texts[codes].tolist(), strict=True):
+            if not text.isdigit() and not cells.is_number(text):
+                if not cells.is_placeholder(text):  # among names, NA may be Namibia
+                    return (held == 0).any(axis=1)
+                words.append(code)
+        return np.isin(held, words).sum(axis=1) > 0
 
-    def require_one_kind(self, column: int) -> None:
-        """A stray word among numbers would otherwise fail far away, inside the program."""
-        for row in self.rows if column in self._numeric_columns else ():
-            text = row.cells[column]
-            if not cells.is_number(text) and not cells.is_missing(text):
-                problem = f"{self.name(column)} holds numbers, but here it is {quoted(text)}"
-                raise self.error(row, problem)
+    def skip_gaps(self, *columns: int) -> Self:
+        """Without the rows that name no vertex, if they are few; `labels` refuses more."""
+        gaps = self.gaps(*columns)
+        if self.separator == "spaces":  # a gap moves a measurement into the vertex's place
+            for column in columns if (short := self.widths < self.width).any() else ():
+                gaps |= short & self.convert(column, cells.is_fraction, bool)
+        are_few = gaps.sum() <= max(2, len(self) // 5) and 2 * gaps.sum() < len(self)
+        return self.skip(gaps, "with no vertex") if are_few else self
 
-    def number(self, row: list[str], column: int) -> float:
-        return cells.number(row[column], self.name(column), self._decimal_comma)
+    def labels(self, *columns: int) -> tuple[list[Label], Ints]:
+        """The labels in these columns, in order of appearance; and the index of each cell's."""
+        for row in np.flatnonzero(self.gaps(*columns))[:1]:
+            column = next((i for i in columns if self.select([row]).gaps(i)[0]), columns[0])
+            text = self.texts[self.column(column)[row]]
+            held = quoted(text) if text else "empty"
+            raise self.error(row, f"{self.name(column)} is {held}; it should name a vertex")
+        return self.labels_of(np.column_stack([self.column(i) for i in columns]))
 
-    def value(self, row: list[str], column: int) -> Any:
-        return cells.value(row[column], self.name(column), self._decimal_comma)
+    def labels_of(self, held: Ints) -> tuple[list[Label], Ints]:
+        """`labels`, for any codes."""
+        first = np.full(len(self.texts), held.size)
+        np.minimum.at(first, held.ravel(), np.arange(held.size))
+        codes = held.ravel()[np.sort(first[first < held.size])]
+        found = cells.labels(self.texts[codes].tolist())
+        known: dict[Label, int] = defaultdict(count().__next__)  # 1 and 1.0 are one label
+        index = np.zeros(len(self.texts), np.int64)
+        index[codes] = list(map(known.__getitem__, found))
+        return list(known), index[held]
 
     @cached_property
-    def _numeric_columns(self) -> set[int]:
-        return {i for i in range(self.width) if any(map(cells.is_number, self.column(i)))}
+    def decimal_comma(self) -> bool:
+        return any(cells.shows_decimal_comma(text) for text in self.texts if "," in text)
 
     @cached_property
-    def _decimal_comma(self) -> bool:
-        return any(cells.shows_decimal_comma(cell) for row in self.rows for cell in row.cells)
+    def _distinct(self) -> dict[int, Ints]:
+        return {}
 
-    def _square_off(self) -> None:
-        for row in self.rows:
-            missing = self.width - len(row.cells)
-            if missing < 0 or (missing and not self.header):
-                expected = "the header has" if self.header else "other rows have"
-                problem = f"{counted(len(row.cells), 'cell')} where {expected} {self.width}"
-                if missing < 0 and self.separator == ",":
-                    problem += "; a cell with a comma, also a decimal one, needs quotes"
-                raise self.error(row, f"{problem}: {quoted(self.separator.join(row.cells))}")
-            row.cells.extend([""] * missing)
-
-    def _refuse_summary_row(self) -> None:
-        first, *rest = self.rows[-1].cells
-        if not _TOTAL.fullmatch(first) or any(first in row.cells for row in self.rows[:-1]):
-            return
-        if rest and (cells.is_number(rest[0]) or not rest[0]):
-            raise self.error(self.rows[-1], f"{first!r} looks like a summary row; delete it")
-
-    def _note_late_comments(self, lines: list[str]) -> None:
-        """A row whose first vertex is named `#3` looks like a comment, so say what was skipped."""
-        late = [number for number, line in enumerate(lines, 1) if is_comment(line)]
-        if late := late[len(self.comments) :]:
-            self.notes.append(f"skipped {counted(len(late), 'comment')}, from line {late[0]}")
+    def _at(self, row: Any) -> str:
+        return f"{'line' if self.separator else 'record'} {self.lines[row]}"

@@ -18,6 +18,13 @@ Radius = Annotated[
 Radio = Annotated[
     str | None, Option(help="Link model, such as log-distance:sigma=4; or none, to lose nothing.")
 ]
+Columns = Annotated[
+    str | None,
+    Option(help="The file's columns: time,source,target (- skips one), or source=a,target=b."),
+]
+Format = Annotated[
+    str | None, Option(help="What the file holds, such as edges, matrix, adjacency or counted.")
+]
 Seed = Annotated[int | None, Option(help="One seed gives one result. [default: fresh]")]
 Mode = Annotated[
     str | None, Option(help="task (a trio task per vertex) or process. [default: task]")

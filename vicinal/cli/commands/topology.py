@@ -28,6 +28,8 @@ def command(
     source: options.Source,
     radius: options.Radius = None,
     radio: options.Radio = None,
+    columns: options.Columns = None,
+    format: options.Format = None,
     draw: Draw = None,
     out: Out = None,
     force: Force = False,
@@ -46,7 +48,7 @@ def command(
         raise InputError(f"{out} exists; give --force to replace it")
     if draw and draw.suffix.lower() not in picture.PICTURES:
         raise InputError(f"{draw}: {unknown('extension', draw.suffix, picture.PICTURES)}")
-    graph = as_heard(load(source, radius, radio), radio)
+    graph = as_heard(load(source, radius, radio, columns, format), radio)
     facts, files = describe(graph), {}
     if out:
         files[out], lost = convert(graph, out)

@@ -1,0 +1,1 @@
+"""Decides what a file holds, and refuses where its content leaves more than one reading."""

@@ -1,0 +1,239 @@
+"""Which columns of a table hold the two ends of an edge, and which its delivery rate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vicinal.errors import InputError
+from vicinal.topologies.choices import Choice, Doubt, refusal
+from vicinal.topologies.formats.edge_table import EdgeColumns
+from vicinal.topologies.tables import cells, content, names, reporting
+from vicinal.topologies.tables.table import Table
+from vicinal.wording import quoted
+
+Pair = tuple[int, int]
+
+WIDEST_WITHOUT_HEADER = 4
+
+_UNNAMED = {2: "weight", 3: "time"}  # KONECT's columns
+_KONECT = (["sym"], ["asym"], ["bip"])
+_MOST_CHOICES = 3
+
+
+def find(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
+    """`doubts` are other readings of the whole table; `is_stated`, that the user said edges."""
+    if table.width < 2:
+        raise table.error(0, f"an edge needs two vertices, got {quoted(table.row(0)[0])}")
+    if not table.header and not table.typed:
+        return _by_position(table, doubts, is_stated)
+    pairs, problem = _named_ends(table)
+    if problem or doubts:
+        choices = [choice for doubt in doubts for choice in doubt.choices]
+        if problem or not table.typed:
+            choices += [_choice(table, pair) for pair in pairs[:_MOST_CHOICES]]
+        raise _refusal(table, doubts[0] if doubts else Doubt(problem, []), choices)
+    [ends] = pairs
+    if table.header_is_short and not table.typed and content.overlap(table, 0, 1):
+        choices = [
+            _choice(table, ends)._replace(value=",".join(["-", *table.header[1:]])),
+            Choice("columns", "source,target,weight", "the header lacks its last name"),
+        ]
+        if not names.telling(table.header):
+            choices[0] = _choice(table, ends)
+        raise refusal(table.path, "its rows have one cell more than its header", choices)
+    rate = _rate(table, ends)
+    others = {i: name for i, name in enumerate(table.names) if name and i not in (*ends, rate)}
+    for column in [i for i, name in others.items() if name.lower() == "weight"][:1]:
+        others[column] = others[column] if "weight" in others.values() else "weight"
+    is_loss = rate is not None and names.role(table.names[rate]) == "loss"
+    return EdgeColumns(*ends, others, rate, is_loss)
+
+
+def _named_ends(table: Table) -> tuple[list[Pair], str]:
+    """The pair that the names settle; or else the likeliest pairs, and why none is settled."""
+    typed = [table.typed.get(i, "") for i in range(table.width)]
+    sources, targets = (table.find(role) for role in ("source", "target"))
+    if len(sources) == len(targets) == 1:
+        return [(sources[0], targets[0])], ""
+    if sources and targets:
+        twice = reporting.listed(table, sorted(sources if len(sources) > 1 else targets))
+        pairs = [(u, v) for u in sources for v in targets]
+        pairs.sort(key=lambda pair: abs(sources.index(pair[0]) - targets.index(pair[1])))
+        return pairs, f"more than one column is named for the same end: {twice}"
+    named = [i for i, name in enumerate(table.names) if name]
+    suggested = names.possible_ends(typed) or names.possible_ends(table.names)
+    suggested = [p for p in suggested if all(content.may_hold_labels(table, i) for i in p)]
+    unexplained = [i for i in named if not _is_measurement(table, i, suggested)]
+    overlaps = content.label_pairs(table, unexplained)
+    if len(named) == len(unexplained) == 2 and table.header and not _lists_vertices(table, named):
+        return suggested[:1] or [(named[0], named[1])], ""
+    suggested.sort(key=lambda pair: -content.overlap(table, *pair))
+    if suggested and _is_borne_out(table, suggested[0], overlaps):
+        return suggested[:1], ""
+    ranked = sorted([*suggested, *overlaps], key=lambda pair: -content.overlap(table, *pair))
+    pairs = list({frozenset(pair): pair for pair in reversed(ranked)}.values())
+    pairs.sort(key=ranked.index)
+    has = reporting.listed(table, named)
+    problem = f"no edge in the columns {has}: their names do not settle a source and a target"
+    return pairs or list(content.label_pairs(table, range(table.width))), problem
+
+
+def _is_measurement(table: Table, column: int, suggested: list[Pair]) -> bool:
+    """Whether its name says that it is no end."""
+    name = table.names[column]
+    if any(column in pair for pair in suggested):
+        return False
+    return names.role(name) in ("weight", "delivery", "loss", "time", "round") or name == "key"
+
+
+def _lists_vertices(table: Table, named: list[int]) -> bool:
+    """As `id,name` does."""
+    are_names = all(names.role(table.names[i]) == "vertex" for i in named)
+    return are_names and not content.overlap(table, *named)
+
+
+def _is_borne_out(table: Table, pair: Pair, overlaps: dict[Pair, float]) -> bool:
+    """Whether the content agrees with loose names: no other columns look as much like ends."""
+    own = content.overlap(table, *pair)
+    rivals = {other: share for other, share in overlaps.items() if set(other) != set(pair)}
+    if not own:
+        return not rivals
+    return not any(
+        share > (own / 2 if set(other) & set(pair) else 0) for other, share in rivals.items()
+    )
+
+
+def _rate(table: Table, ends: Pair) -> int | None:
+    losses = [i for i in table.find("loss") if table.unit(i) not in ("db", "dbm")]
+    typed = [i for i in losses if i in table.typed]
+    sure = typed or table.find("delivery") or losses
+    if len(sure) > 1:
+        problem = f"more than one column is named for the rate: {reporting.listed(table, sure)}"
+        raise refusal(table.path, problem, [_rate_choice(table, ends, i) for i in sure])
+    if sure or table.typed:
+        return next(iter(sure), None)
+    for column in table.find("delivery", loose=True):
+        if (values := content.proportions(table, column)) is None:
+            continue
+        rows, reverse = content.reverse_rows(table, *ends)
+        if (values[rows] != values[reverse]).any():
+            return column
+        if len(rows) or not table.find("weight"):
+            choices = [_rate_choice(table, ends, column), _choice(table, ends)]
+            raise refusal(table.path, f"{table.name(column)} may be a delivery rate", choices)
+    return None
+
+
+def _by_position(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
+    """The documented reading of a table with no header, unless the content speaks against it."""
+    is_declared = any(line.split()[1:2] in _KONECT for line in table.opening[:1])
+    others = {i: name for i, name in _UNNAMED.items() if i < table.width}
+    if table.width > WIDEST_WITHOUT_HEADER:
+        reason = f"it has {table.width:,} columns and no header"
+        doubts = [
+            *doubts,
+            Doubt(
+                reason, _likely_ends(table, list(content.label_pairs(table, range(table.width))))
+            ),
+        ]
+    elif not is_stated and not is_declared:
+        doubts = [*doubts, *_doubts(table)]
+    if not doubts:
+        return EdgeColumns(0, 1, others)
+    choices = [choice for doubt in doubts for choice in doubt.choices]
+    if table.width <= WIDEST_WITHOUT_HEADER and table.widths.min() > 1:
+        meaning = ", ".join(["source", "target", *others.values()])
+        choices.append(Choice("format", "edges", f"every row is an edge: {meaning}"))
+    raise _refusal(table, doubts[0], choices)
+
+
+def _doubts(table: Table) -> Iterator[Doubt]:
+    for column in (0, 1):
+        if content.holds_fractions(table, column) and content.holds_numbers(table, 1 - column):
+            found = next(filter(cells.is_fraction, table.sample(column)))
+            reason = f"{found} looks like a coordinate, not a vertex; for positions give --radius"
+            sharing = [p for p, share in content.label_pairs(table, range(4)).items() if share]
+            row = np.argmax(table.texts[table.column(column)] == found)
+            yield Doubt(reason, _likely_ends(table, sharing), row)
+    if table.width == 2 or content.holds_dicts(table, 2):
+        return
+    overlaps = content.label_pairs(table, range(table.width))
+    own = overlaps.pop((0, 1), 0.0)
+    varied = [p for p in overlaps if len(table.distinct(p[1])) > 1 and overlaps[p] >= 0.1]
+    if better := [pair for pair in varied if overlaps[pair] > 4 * own]:
+        u, v = (column + 1 for column in better[0])
+        reason = f"columns 1 and 2 share {'few' if own else 'no'} labels, while {u} and {v} do"
+        yield Doubt(reason, _likely_ends(table, better))
+    if table.sample(2) and not any(map(cells.is_number, table.sample(2))):
+        reason = f"its third column holds text such as {quoted(table.sample(2)[0])}, not weights"
+        choices = _likely_ends(table, [*overlaps][:2])
+        if table.widths.min() > 1:
+            choices.insert(0 if own else 2, Choice("columns", "source,target,kind", "it is a kind"))
+        yield Doubt(reason, choices)
+    for column, pair in (0, (1, 2)), (1, (0, 2)):
+        if _holds_keyword(table, column) and all(map(_holds_whole_numbers, [table] * 2, pair)):
+            reason = f"{quoted(table.sample(column)[0])} looks like a keyword, not a vertex"
+            yield Doubt(reason, _likely_ends(table, [pair]))
+    if (1, 2) in varied and _first_column_is_no_end(table, own, overlaps[1, 2]):
+        yield Doubt("its first column may count rows or time", _likely_ends(table, [(1, 2)]))
+    if _may_be_rates(table):
+        choice = Choice("columns", "source,target,delivery", "measured links; 0 is no link")
+        yield Doubt("its third column may hold delivery rates or weights", [choice])
+
+
+def _holds_keyword(table: Table, column: int) -> bool:
+    words = table.sample(column)
+    return 0 < len(words) <= min(3, len(table) / 2) and not any(map(cells.is_number, words))
+
+
+def _holds_whole_numbers(table: Table, column: int) -> bool:
+    return content.holds_numbers(table, column) and content.may_hold_labels(table, column)
+
+
+def _first_column_is_no_end(table: Table, own: float, other: float) -> bool:
+    if content.loops(table, 0, 1) > content.loops(table, 1, 2) and other >= own:
+        return True
+    is_path = (table.column(0)[1:] == table.column(1)[:-1]).all()
+    return content.counts_rows(table, 0) and not is_path
+
+
+def _may_be_rates(table: Table) -> bool:
+    """Whether the numbers from 0 to 1 include a 0, or differ between a link's two directions."""
+    if (values := content.proportions(table, 2)) is None:
+        return False
+    rows, reverse = content.reverse_rows(table, 0, 1)
+    return bool((values == 0).any() or (np.abs(values[rows] - values[reverse]) > 0).any())
+
+
+def _refusal(table: Table, doubt: Doubt, choices: list[Choice]) -> InputError:
+    place = table.path if doubt.row is None else table.place(doubt.row)
+    return refusal(place, doubt.reason, choices)
+
+
+def _likely_ends(table: Table, pairs: list[Pair]) -> list[Choice]:
+    whole = [pair for pair in pairs if max(pair) < table.widths.min()]
+    return [_choice(table, pair) for pair in whole[:_MOST_CHOICES]]
+
+
+def _choice(table: Table, pair: Pair) -> Choice:
+    roles = {pair[0]: "source", pair[1]: "target"}
+    after = max(pair) + 1
+    if not table.header and after == table.width - 1 and content.holds_numbers(table, after):
+        roles[after] = "weight"
+    if not table.header and pair[0] == 1 and _may_be_time(table, 0):
+        roles[0] = "time"
+    meaning = f"edges from {table.name(pair[0])} to {table.name(pair[1])}"
+    return reporting.choice(table, roles, meaning)
+
+
+def _may_be_time(table: Table, column: int) -> bool:
+    if content.counts_rows(table, column) or table.gaps(column).any():
+        return False
+    texts = table.texts[table.column(column)[:1000]]
+    return all(map(str.isdecimal, texts)) and list(texts) == sorted(texts, key=float)
+
+
+def _rate_choice(table: Table, ends: Pair, column: int) -> Choice:
+    role = names.role(table.names[column]) or "delivery"
+    roles = {ends[0]: "source", ends[1]: "target", column: role}
+    return reporting.choice(table, roles, f"links with the {role} rates in {table.name(column)}")

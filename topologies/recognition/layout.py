@@ -1,0 +1,70 @@
+"""The one step that decides what a table is: edges, positions, a matrix or lists of neighbours."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vicinal.errors import InputError
+from vicinal.topologies.builder import Builder
+from vicinal.topologies.choices import Doubt, Request
+from vicinal.topologies.formats import (
+    adjacency,
+    counted_edges,
+    edge_table,
+    matrix,
+    position_table,
+    spaced_names,
+)
+from vicinal.topologies.recognition import edge_columns, other_layouts, position_columns
+from vicinal.topologies.tables import header, names
+from vicinal.topologies.tables.table import Table
+
+WITHOUT_COLUMNS: dict[str, Callable[[Table], Builder]] = {
+    "matrix": matrix.read,
+    "adjacency": adjacency.read,
+    "counted": counted_edges.read,
+}
+WITH_COLUMNS = ("edges", "positions", "spaced-names")
+
+
+def read(table: Table, request: Request, text: str) -> Builder:
+    """`text` is that of the file, for the formats that are no tables but look like one."""
+    if request.format in WITHOUT_COLUMNS:
+        return WITHOUT_COLUMNS[request.format](table)
+    if request.format == "spaced-names" or spaced_names.are_certain(table):
+        table, request = spaced_names.join(table), Request(request.path, request.columns, "edges")
+    is_open = request.format is None and request.columns is None
+    square = matrix.find(table) if is_open and not table.header else None
+    if square and square.has_both_names and other_layouts.is_surely_matrix(square):
+        return matrix.read(table)
+
+    named = table if table.header else header.split_off(table, request.columns)
+    named = header.with_names(named, request.columns)
+    if _holds_positions(named, request):
+        if square and len(square.values) > 2 and square.is_undirected:
+            raise InputError(f"{table.path} is a matrix, not positions; give no radius or radio")
+        named = _without_count(named)
+        return position_table.read(named, position_columns.find(named))
+
+    doubts: list[Doubt] = []
+    if request.format is None and not (named.header and named.find("source")):
+        if is_open and (only := other_layouts.only_one(table, square, text)):
+            return only
+        doubts += other_layouts.of_first_row(named)
+        doubts += other_layouts.of_shape(named, square, text) if is_open else []
+    return edge_table.read(named, edge_columns.find(named, doubts, request.format is not None))
+
+
+def _holds_positions(table: Table, request: Request) -> bool:
+    if request.format:
+        return request.format == "positions"
+    if table.find("source") and table.find("target"):
+        return False
+    if position_columns.are_named(table):
+        return True
+    return request.reach is not None and not names.possible_ends(list(table.typed.values()))
+
+
+def _without_count(table: Table) -> Table:
+    is_count = table.row(0) == [str(len(table) - 1)] and len(table) > 1
+    return table.skip(np.arange(len(table)) == 0, "that counts the others") if is_count else table

@@ -1,0 +1,192 @@
+"""What else a table may be that would pass for a list of edges."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from vicinal.errors import InputError
+from vicinal.topologies.builder import Builder
+from vicinal.topologies.choices import Choice, Doubt
+from vicinal.topologies.formats import (
+    adjacency,
+    counted_edges,
+    matrix,
+    metis,
+    quadratic,
+    spaced_names,
+    tgf,
+)
+from vicinal.topologies.recognition.edge_columns import WIDEST_WITHOUT_HEADER
+from vicinal.topologies.tables import cells, content, header, names
+from vicinal.topologies.tables.table import Table
+from vicinal.wording import quoted
+
+_ADJACENCY = Choice("format", "adjacency", "each row is a vertex and its neighbours")
+_COUNTED = Choice("format", "counted", "the first row counts the vertices and the edges")
+_EDGES = Choice("format", "edges", "every row is an edge")
+_MATRIX = Choice("format", "matrix", "an adjacency matrix")
+_METIS = Choice("format", "metis", "the counts, then the neighbours of vertex 1, 2, ...")
+_SPACED = Choice("format", "spaced-names", "each row is an edge, and names hold spaces")
+_TGF = Choice("format", "tgf", "vertices above the line #, and edges below it")
+_NEIGHBOURS = ("neighbors", "neighbours", "adjacency", "adjacent", "links", "connections")
+
+
+def only_one(table: Table, square: matrix.Matrix | None, text: str) -> Builder | None:
+    """The graph, if the table cannot be a list of edges and fits just one other layout."""
+    if square and is_surely_matrix(square):
+        return matrix.read(table)
+    if (table.widths == table.width).all():
+        return None
+    as_metis, counts = _as_metis(table, text), _counts(table)
+    if not counts:
+        return as_metis
+    is_set_apart = (counts.body.widths != counts.width).all()
+    if is_set_apart and counts.edges is not None and not as_metis:
+        return counted_edges.read(table)
+    return None
+
+
+def is_surely_matrix(square: matrix.Matrix) -> bool:
+    is_wide = len(square.values) > WIDEST_WITHOUT_HEADER
+    if square.has_both_names:
+        has_words = not all(map(cells.is_number, square.table.texts[square.names]))
+        return has_words or is_wide or square.is_undirected
+    return is_wide and (square.is_undirected or bool(np.isin(square.values, (0, 1)).all()))
+
+
+def of_first_row(table: Table) -> Iterator[Doubt]:
+    """It may be counts, or a header of unknown words."""
+    if table.header:
+        return
+    first = table.row(0)
+    if _counts(table):
+        reason = f"{quoted(' '.join(first))} matches the numbers of vertices and edges that follow"
+        yield Doubt(reason, [_COUNTED, _EDGES] if len(first) > 1 else [_COUNTED], 0)
+    elif _may_be_header(table):
+        roles = table.typed or {0: "source", 1: "target"}
+        named = [f"{role}={first[i]}" for i, role in roles.items() if role != "-" and first[i:]]
+        as_header = Choice("columns", ",".join(named), "it is a header")
+        yield Doubt(f"{quoted(first)} may be a header or an edge", [as_header, _EDGES], 0)
+
+
+def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[Doubt]:
+    if square and _may_be_matrix(square):
+        yield Doubt("it is square, and could be a matrix", [_MATRIX])
+    if table.header:
+        if table.width == 2 and names.key(table.header[1]) in _NEIGHBOURS:
+            yield Doubt(f"{table.header[1]} may list several vertices", [_ADJACENCY])
+        return
+    if _as_metis(table, text):
+        yield Doubt("it is also a valid METIS file", [_METIS])
+    if _may_be_tgf(table, text):
+        yield Doubt("the rows above the line # may list vertices", [_TGF])
+    if adjacency.has_arrows(table):
+        yield Doubt("a list of edges has no arrow or colon between two vertices", [_ADJACENCY], 0)
+    if _may_have_spaced_names(table):
+        yield Doubt("its names may hold spaces", [_SPACED])
+    if not _lacks_only_measurements(table):
+        usual = header.usual_width(table.top(200))
+        for row in np.flatnonzero(table.widths != usual)[:1]:
+            yield Doubt(header.misfit(table, row, usual), [_ADJACENCY], row)
+    if table.width > 2 and _is_symmetric_list(table):
+        yield Doubt("as lists of neighbours, its rows agree with each other", [_ADJACENCY])
+    if _may_be_energy(table):
+        yield Doubt("its rows `i i h` may be fields, not loops", quadratic.CHOICES)
+
+
+def _counts(table: Table) -> counted_edges.Counts | None:
+    """The opening counts, if the rows bear them out."""
+    counts = counted_edges.find(table)
+    if not counts or not counts.match_the_rows or counts.body.gaps(0, 1).any():
+        return None
+    labels = counts.body.labels(0, 1)[0]
+    return None if counted_edges.numbering(labels, counts.vertices) is None else counts
+
+
+def _may_be_header(table: Table) -> bool:
+    """Whether the first row holds only words, which no other row mentions."""
+    first, rest = table.row(0), table.select(slice(1, None))
+    if len(first) < 2 or not len(rest) or any(map(cells.is_number, first)):
+        return False
+    if first[-1].startswith("{") or not all(first[:2]) or first[0].startswith("("):
+        return False
+    if names.find(first, "source") and names.find(first, "target"):
+        return True
+    ends = np.column_stack([rest.column(0), rest.column(1)])
+    uses = np.bincount(ends.ravel(), minlength=len(table.texts))
+    if uses[table.column(0)[0]] or uses[table.column(1)[0]]:
+        return False
+    stands_alone = len(rest) > 2 and (uses[ends].max(axis=1) > 1).all()
+    is_spreadsheet = table.separator != "spaces" and not table.typed
+    return bool(stands_alone or is_spreadsheet or names.telling(first))
+
+
+def _may_be_matrix(square: matrix.Matrix) -> bool:
+    values = square.values
+    if square.has_both_names or len(values) > WIDEST_WITHOUT_HEADER:
+        return True
+    if len(values) == 2:  # 0 1 above 1 0 is the same graph either way
+        return square.is_undirected and (square.names is not None or values[0, 1] != 1)
+    if np.array_equal(values, values.T) or not values.diagonal().any():
+        return True
+    ends = np.sort(values[:, :2], axis=1)  # as edges, they would have loops or repeats
+    is_odd = (ends[:, 0] == ends[:, 1]).any() or len(np.unique(ends, axis=0)) < len(ends)
+    return bool(is_odd and (values == 0).sum() >= len(values))
+
+
+def _as_metis(table: Table, text: str) -> Builder | None:
+    first = table.row(0)[0]
+    if first.isdecimal() and len(first) < 10 and len(table) <= int(first) + 1 <= len(text):
+        with suppress(InputError):
+            return metis.read(text, table.path) if int(first) <= text.count("\n") else None
+    return None
+
+
+def _may_be_tgf(table: Table, text: str) -> bool:
+    above, _, below = text.partition("\n#\n")
+    if below.strip() and not header.comments(table):
+        with suppress(InputError):
+            tgf.read(text, table.path)
+            return "#" not in above + below
+    return False
+
+
+def _may_have_spaced_names(table: Table) -> bool:
+    if table.separator != "spaces" or table.width < 3 or not content.may_hold_labels(table, 2):
+        return False
+    if all(content.holds_numbers(table, i) for i in range(min(table.width, 4))):
+        return False
+    with suppress(InputError):
+        return spaced_names.join(table).width < table.width and not _is_plain(table)
+    return False
+
+
+def _is_plain(table: Table) -> bool:
+    """Whether it is two names and then numbers."""
+    is_even = (table.widths == table.width).all()
+    return is_even and all(content.holds_numbers(table, i) for i in range(2, table.width))
+
+
+def _lacks_only_measurements(table: Table) -> bool:
+    """Whether any short rows are edges that lack a weight or a rate."""
+    return table.width == 3 and table.widths.min() == 2 and not content.may_hold_labels(table, 2)
+
+
+def _is_symmetric_list(table: Table) -> bool:
+    """Whether, read as adjacency lists, every vertex is listed by those that it lists."""
+    if not content.is_distinct(table, 0):
+        return False
+    rows, listed = adjacency.arcs(table)
+    owners, size = table.column(0)[rows], len(table.texts)
+    return bool(np.isin(owners * size + listed, listed * size + owners).all())
+
+
+def _may_be_energy(table: Table) -> bool:
+    """Whether it is an upper triangle with a diagonal and both signs, like an Ising model's."""
+    if table.width != 3 or not content.loops(table, 0, 1):
+        return False
+    if not all(content.holds_numbers(table, i) for i in range(3)):
+        return False
+    u, v, bias = (table.numbers(i, gaps=True) for i in range(3))
+    return bool((u <= v).all() and (bias < 0).any() and np.nansum(abs(bias[u == v])))

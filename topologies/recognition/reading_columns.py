@@ -1,0 +1,167 @@
+"""Which columns of a table of sensor readings hold the vertex, the round and the values."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from vicinal import specs
+from vicinal.errors import InputError
+from vicinal.topologies.choices import Choice, refusal
+from vicinal.topologies.graph import Label
+from vicinal.topologies.tables import cells, content, names, reporting, times
+from vicinal.topologies.tables.table import Table
+
+OPTION = "readings_columns"
+
+_NEEDED = "it needs the columns vertex, round and value; it has"
+_LATEST_ROUND = 10**8  # a time beyond this is one since 1970
+_COUNTER = re.compile(r"(.*#|id|index|row|no\.?|n|.*number)", re.IGNORECASE)
+
+
+class ReadingColumns(NamedTuple):
+    vertex: int | None  # None if each of `values` is a vertex's own column
+    when: list[int]
+    are_rounds: bool  # or else times
+    values: dict[int, Label]  # each column's name, or its vertex
+    quantity: int | None = None  # names what the value in its row measures
+
+
+def find(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
+    """`vertices` are those of the graph, if it is known."""
+    if not table.header and not table.typed:
+        return _by_position(table, vertices)
+    when, are_rounds = _when(table)
+    vertex = _vertex(table)
+    free = [i for i, name in enumerate(table.names) if name and i != vertex and i not in when]
+    if vertex is None and when and (own := _column_for_each(table, free, vertices)):
+        return ReadingColumns(None, when, are_rounds, own)
+    if vertex is None or not when:
+        has = reporting.listed(table, list(range(table.width)))
+        problem = f"{_NEEDED} {has}"
+        raise refusal(table.path, problem, _choices(table, vertices))
+    values = [i for i in table.find("value") if i in free]
+    if len(values) > 1:
+        raise _named_twice(table, "value", values)
+    quantity = next((i for i in table.find("quantity") if i in free and values), None)
+    values = values or [i for i in free if not _counts_rows(table, i)] or free
+    if not values:
+        raise InputError(f"{table.path} has no column of values beside the vertex and the round")
+    return ReadingColumns(vertex, when, are_rounds, {i: table.names[i] for i in values}, quantity)
+
+
+def _vertex(table: Table) -> int | None:
+    columns = table.find("vertex", loose=True)
+    if len(columns) > 1 and table.find("vertex"):
+        raise _named_twice(table, "vertex", columns)
+    columns = [i for i in columns if not content.counts_rows(table, i)] or columns
+    if not columns or table.find("vertex") or not content.counts_rows(table, columns[0]):
+        return next(iter(columns), None)
+    # An `id` that counts the rows is the vertex only if no other column could be.
+    free = [i for i, name in enumerate(table.names) if name and not names.role(name)]
+    rivals = [i for i in free if content.may_hold_labels(table, i)]
+    if rivals and len(free) + len(table.find("value")) > 1:
+        choices = [_choice(table, {i: "vertex"}) for i in [*rivals[:2], columns[0]]]
+        raise refusal(table.path, f"{table.name(columns[0])} may only count the rows", choices)
+    return columns[0]
+
+
+def _when(table: Table) -> tuple[list[int], bool]:
+    """The column of rounds, or those that make up a time; and which of the two."""
+    rounds, clocks = table.find("round"), table.find("time", loose=True)
+    if any(i in table.typed for i in clocks) and not any(i in table.typed for i in rounds):
+        rounds = []
+    if len(rounds) > 1:
+        raise _named_twice(table, "round", rounds)
+    dates = [i for i in clocks if names.key(table.names[i]) == "date"]
+    if not rounds and dates and names.key(table.names[clocks[0]]) == "time":
+        return [dates[0], clocks[0]], False
+    if not (columns := (rounds or clocks)[:1]):
+        return [], False
+    [column], key = columns, names.key(table.names[columns[0]])
+    if times.holds_times(table, column) or key in ("timestamp", "datetime", "date"):
+        return columns, False
+    if not content.holds_numbers(table, column):
+        return columns, bool(rounds)  # reading it names the cell
+    numbers = table.numbers(column)
+    if numbers.min() >= _LATEST_ROUND and column not in table.typed:
+        choice = _choice(table, {column: "timestamp"}, "the earliest time is round 0")
+        problem = f"{table.name(column)} starts at {numbers.min():.0f}, a round that no run reaches"
+        raise refusal(table.path, problem, [choice])
+    if not table.find("time") and not rounds and numbers.min() > 1:  # T may be a temperature
+        choices = [_choice(table, {column: role}) for role in ("round", "timestamp")]
+        raise refusal(table.path, f"{table.name(column)} may be a time or a value", choices)
+    is_time = (numbers % 1).any() or numbers.min() >= _LATEST_ROUND
+    return columns, bool(rounds) or not is_time
+
+
+def _column_for_each(
+    table: Table, columns: list[int], vertices: Collection[Label] | None
+) -> dict[int, Label]:
+    """The vertex of each column, if all are named after one: `7`, or else `sensor_7`."""
+    own = cells.labels([table.names[i] for i in columns])
+    if vertices is None:
+        return dict(zip(columns, own, strict=True)) if len(columns) > 1 else {}
+    parts = [re.fullmatch(r"(\D+)(\d+)", str(label)) for label in own]
+    numbered = [specs.label(part[2]) for part in parts if part]
+    is_series = len({part[1] for part in parts if part}) == 1
+    for labels in [own, numbered][: 1 + is_series]:
+        if len(set(labels)) == len(columns) and all(label in vertices for label in labels):
+            return dict(zip(columns, labels, strict=True))
+    return {}
+
+
+def _counts_rows(table: Table, column: int) -> bool:
+    return bool(_COUNTER.fullmatch(table.names[column])) and content.counts_rows(table, column)
+
+
+def _by_position(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
+    problem = (
+        f"readings need the columns vertex, round and value; it has {table.width} without a header"
+    )
+    if table.width == 3:
+        if _holds_vertices(table, 0, vertices) or not _holds_vertices(table, 1, vertices):
+            return ReadingColumns(0, [1], not times.holds_times(table, 1), {2: "value"})
+        problem = "its second column names the vertices, and its first does not"
+    raise refusal(table.path, problem, _choices(table, vertices))
+
+
+def _holds_vertices(table: Table, column: int, vertices: Collection[Label] | None) -> bool:
+    if not content.may_hold_labels(table, column) or times.holds_times(table, column):
+        return False
+    labels = cells.labels(table.sample(column))
+    return vertices is None or 2 * sum(label in vertices for label in labels) > len(labels)
+
+
+def _choices(table: Table, vertices: Collection[Label] | None) -> list[Choice]:
+    """Vertex and round as the pairs of columns that best tell the rows apart."""
+    columns = range(min(table.width, content.MOST_COMPARED))
+    numeric = [i for i in columns if content.holds_numbers(table, i)]
+    whole = [i for i in numeric if all(map(str.isdigit, table.sample(i)))]
+    clocks = whole or [i for i in columns if times.holds_times(table, i)]
+    pairs = [
+        (v, r) for v in columns if _holds_vertices(table, v, vertices) for r in clocks if v != r
+    ]
+    pairs.sort(key=lambda pair: (-_distinct_pairs(table, *pair), len(table.distinct(pair[1])) > 1))
+    choices = []
+    for vertex, when in pairs[:3]:
+        values = [i for i in numeric if i not in (vertex, when)]
+        values.sort(key=lambda i: i in whole)
+        roles = {vertex: "vertex", when: "round" if whole else "timestamp"}
+        choices += [_choice(table, roles | {value: "value"}) for value in values[:1]]
+    return choices
+
+
+def _distinct_pairs(table: Table, first: int, second: int) -> int:
+    return len(np.unique(table.column(first) * len(table.texts) + table.column(second)))
+
+
+def _named_twice(table: Table, role: str, columns: list[int]) -> InputError:
+    problem = f"more than one column is named for the {role}: {reporting.listed(table, columns)}"
+    return refusal(table.path, problem, [_choice(table, {i: role}) for i in columns])
+
+
+def _choice(table: Table, roles: dict[int, str], meaning: str = "") -> Choice:
+    meaning = meaning or ", ".join(f"{role} in {table.name(i)}" for i, role in roles.items())
+    return reporting.choice(table, table.typed | roles, meaning, OPTION)

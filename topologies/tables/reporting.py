@@ -1,0 +1,57 @@
+"""Says how a table was read, and what to type for another reading."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+from vicinal.topologies.choices import SKIP, Choice
+from vicinal.topologies.graph import Label
+from vicinal.topologies.tables.table import Table
+from vicinal.wording import counted, quoted
+
+_MOST_LISTED = 8
+
+
+def reading(
+    table: Table, kind: str, taken: str, used: Iterable[int | None], others: Mapping[int, str]
+) -> str:
+    """The first note: the columns that have a role, and those that were left out."""
+    note = f"read as {kind} ({taken}){table.separated()}{'' if table.header else ', no header'}"
+    left_out = sorted(set(range(table.width)).difference(used, others))
+    return note + (f"; left out {listed(table, left_out)}" if left_out else "")
+
+
+def listed(table: Table, columns: list[int]) -> str:
+    more = f" and {len(columns) - _MOST_LISTED:,} more" if len(columns) > _MOST_LISTED else ""
+    return ", ".join(map(table.name, columns[:_MOST_LISTED])) + more
+
+
+def choice(table: Table, roles: Mapping[int, str], meaning: str, option: str = "columns") -> Choice:
+    """The option that gives these columns these names."""
+    headers = [table.header[i] for i in roles] if table.header else [""]
+    if all(name.isprintable() and name and not {*name} & {*",="} for name in headers):
+        parts = [f"{role}={table.header[i]}" for i, role in roles.items()]
+    else:
+        parts = [roles.get(i, SKIP) for i in range(max(roles) + 1)]
+    return Choice(option, ",".join(parts), meaning)
+
+
+def odd_labels(labels: list[Label]) -> list[str]:
+    """Notes on what may be slips of the keyboard."""
+    names = [label for label in labels if isinstance(label, str)]
+    if not names:
+        return []
+    notes = []
+    if len(names) < len(labels):
+        count = counted(len(names), "vertex")
+        notes.append(f"{count} named by text among numbered ones, as {quoted(names[0])}")
+    first: dict[str, Label] = {}
+    alike: dict[str, list[Label]] = {}
+    for label in labels:
+        key = "".join(unicodedata.normalize("NFKC", str(label)).casefold().lstrip("0").split())
+        if first.setdefault(key, label) != label:
+            alike.setdefault(key, [first[key]]).append(label)
+    for group in list(alike.values())[:1]:
+        notes.append(
+            f"kept apart {counted(len(alike), 'set')} of look-alike names, such as {group}"
+        )
+    return notes
