@@ -8,6 +8,7 @@ from vicinal.models.loading import from_spec
 from vicinal.models.markov import ExactChain, exact_chain
 from vicinal.models.model import Model
 from vicinal.models.mrf import MRF
+from vicinal.models.quadratic import read_ising
 from vicinal.models.uai import read_mar, read_uai
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "influence",
     "ising",
     "potts",
+    "read_ising",
     "read_mar",
     "read_uai",
     "total_influence",

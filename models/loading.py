@@ -7,7 +7,7 @@ from typing import Any
 
 from vicinal import specs
 from vicinal.errors import InputError, unknown
-from vicinal.models import families
+from vicinal.models import families, quadratic
 from vicinal.models.model import Model
 from vicinal.models.uai import read_evidence, read_uai
 from vicinal.topologies.loading import load
@@ -59,20 +59,27 @@ def load_model(
     evidence: str | None = None,
     radius: float | None = None,
     radio: Any = None,
+    columns: Any = None,
+    format: str | None = None,
 ) -> Model:
     """A UAI file, or a spec on a topology. `evidence` is a UAI evidence file or `3=0,7=1`."""
     inline = evidence is not None and "=" in evidence and not os.path.exists(evidence)
     observed = _inline_evidence(evidence) if evidence and inline else evidence
     if source.lower().removesuffix(".gz").endswith(".uai"):
-        if spec is not None or radius is not None or radio is not None:
-            raise InputError(f"{source} is a whole model; it takes no --model, --radius or --radio")
+        if any(given is not None for given in (spec, radius, radio, columns, format)):
+            others = "--model, --radius, --radio, --columns or --format"
+            raise InputError(f"{source} is a whole model; it takes no {others}")
         return read_uai(source, observed)
-    if spec is None:
+    graph = load(source, radius, radio, columns, format)
+    if quadratic.has_energy(graph) and specs.split(spec or "ising")[0] == "ising":
+        model = quadratic.with_spec(graph, spec)
+    elif spec is None:
         raise InputError(
             f"say what to sample on {source}, such as --model coloring:q=16 "
             f"(models: {', '.join(KINDS)}), or give a .uai file"
         )
-    model = from_spec(spec, load(source, radius, radio))
+    else:
+        model = from_spec(spec, graph)
     if observed is not None:
         observed = read_evidence(observed) if isinstance(observed, str) else observed
         model = model.given(observed)

@@ -14,7 +14,7 @@ from vicinal.limits import require_memory
 from vicinal.models.model import Model, infeasible
 from vicinal.models.tables import MAX_VALUES, Floats, Pool, checked_logs
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.text import read_text
+from vicinal.topologies.text import extension, read_text
 from vicinal.wording import quoted
 
 File = str | os.PathLike[str]
@@ -25,6 +25,8 @@ def read_uai(path: File, evidence: File | Mapping[int, int] | None = None) -> Mo
 
     `evidence` is a mapping or an evidence file; by default `PATH.evid`, if that exists.
     """
+    if extension(path) == ".lg":
+        raise InputError(f"{path} holds logarithms, as toulbar2's .LG files do; save it as .uai")
     words = _Words(path)
     if words.take(1, "its type")[0].upper() not in ("MARKOV", "BAYES"):
         raise words.error(f"a UAI model starts with MARKOV or BAYES, got {quoted(words.last)}")
@@ -104,6 +106,8 @@ def read_evidence(path: File) -> dict[int, int]:
 
 def read_mar(path: File) -> list[Floats]:
     """The marginals in a .MAR file, by variable."""
+    if extension(path) == ".lg":
+        raise InputError(f"{path} holds logarithms, as toulbar2's .LG files do; save it as .uai")
     words = _Words(path)
     if words.take(1, "its type") != ["MAR"]:
         raise words.error(f"a file of marginals starts with MAR, got {quoted(words.last)}")

@@ -12,8 +12,9 @@ def run(topology: Any, program: Any, **options: Any) -> "Run":
     """Run `program` at every vertex of `topology`, until all have returned or for `rounds`.
 
     Options: params, programs, rounds, mode, workers, links, round_timeout, on_failure, seed,
-    faults, invariants, trace, out, cluster, radius, radio, energy, readings, max_message_bytes,
-    progress, preload and allow_shared. docs/running.md describes them.
+    faults, invariants, trace, out, cluster, radius, radio, columns, format, energy, readings,
+    readings_columns, max_message_bytes, progress, preload and allow_shared.
+    docs/running.md describes them.
     """
     if options.get("workers") != 0 and not options.get("cluster") and not options.get("preload"):
         ForkServer.lease([]).release()  # it does its imports while this process does its own

@@ -46,8 +46,11 @@ class Options:
     cluster: Any = None
     radius: float | None = None
     radio: Any = None
+    columns: Any = None
+    format: str | None = None
     energy: Any = None
     readings: Any = None
+    readings_columns: Any = None
     max_message_bytes: int = MESSAGE_LIMIT
     progress: Callable[[int], object] | None = None
     preload: Any = ()

@@ -1,13 +1,17 @@
 """`RunSpec`: all that a run is given, loaded and checked. Nothing is launched here."""
 
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vicinal import faults
+from vicinal.errors import InputError
 from vicinal.nodes.protocol import Record
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import make_job
 from vicinal.orchestrator.user_code import require_not_loading
+from vicinal.topologies.graph import Label
 from vicinal.topologies.loading import load
 
 
@@ -23,7 +27,8 @@ class RunSpec:
     def __init__(self, topology: Any, program: Any, options: Mapping[str, Any]) -> None:
         require_not_loading()
         self.options = given = Options.checked(options)
-        self.topology = load(topology, given.radius, given.radio)
+        self.topology = load(topology, given.radius, given.radio, given.columns, given.format)
+        self.readings = self._readings(given.readings, given.readings_columns)
         self.job, self.assigned = make_job(self.topology, program, given.programs, given.params)
         rated = self.topology.delivery is not None
         self.faults = faults.with_radio(faults.parse_plan(given.faults), rated, given.radio)
@@ -36,3 +41,21 @@ class RunSpec:
     @property
     def record(self) -> Record:
         return "all" if self.options.trace else "lost" if self.options.out else "none"
+
+    def _readings(self, given: Any, columns: Any) -> dict[Label, dict[int, Any]] | None:
+        """What is said of a file joins the topology's notes, which every summary shows."""
+        where, graph = "readings", self.topology
+        if isinstance(given, str | os.PathLike):
+            from vicinal.topologies.readings import read_readings
+
+            where, given = str(given), read_readings(given, columns, set(graph.labels))
+            self.topology = replace(graph, notes=[*graph.notes, *given.notes])
+        elif columns is not None:
+            raise InputError("readings_columns says how to read a file, and readings names none")
+        if given is None:
+            return None
+        if not isinstance(given, Mapping) or not all(
+            isinstance(r, Mapping) for r in given.values()
+        ):
+            raise InputError("readings must be the path of a CSV, or {vertex: {round: value}}")
+        return {graph.labels[graph.number(v, where)]: dict(own) for v, own in given.items()}

@@ -14,7 +14,7 @@ from vicinal.topologies.choices import Request
 from vicinal.topologies.files import parse_graph
 from vicinal.topologies.formats import dimacs, edge_table, gml, graphml, matrix_market, node_link
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.recognition.file_format import extension
+from vicinal.topologies.text import extension
 from vicinal.wording import counted, quoted
 
 WRITERS: dict[str, Callable[[Topology], str]] = {

@@ -32,7 +32,7 @@ from vicinal.topologies.graph import Topology
 from vicinal.topologies.recognition import coordinates, file_format, layout
 from vicinal.topologies.tables import delimited, names
 from vicinal.topologies.tables.table import Table
-from vicinal.topologies.text import decode, read_bytes
+from vicinal.topologies.text import decode, extension, read_bytes
 
 _FROM_TEXT: dict[str, Callable[[str, str], Builder]] = {
     "gml": gml.read,
@@ -112,7 +112,7 @@ def _read(content: bytes, request: Request) -> tuple[Builder, bool]:
     text = decode(content, path)
     if kind in _FROM_TEXT:
         return _read_text(kind, text, request), False
-    is_json = stated in _LAYOUTS and file_format.extension(path) in (".json", ".geojson")
+    is_json = stated in _LAYOUTS and extension(path) in (".json", ".geojson")
     if is_json or kind in ("json", node_link.BY_INDEX):
         data = json_forms.parse(text, path)
         if node_link.fits(data):

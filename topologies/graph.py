@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vicinal.errors import InputError
+from vicinal.wording import counted
 
 Label = Any  # int, str, or a tuple of labels
 
@@ -52,6 +53,12 @@ class Topology:
     @property
     def edge_count(self) -> int:
         return len(self.indices) // 2
+
+    @property
+    def account(self) -> str:
+        """Its name and size, and then a line for each note."""
+        size = f"{counted(self.n, 'vertex')}, {counted(self.edge_count, 'edge')}"
+        return "\n".join([f"{self.name}: {size}", *self.notes])
 
     @cached_property
     def degrees(self) -> NDArray[np.int64]:

@@ -131,21 +131,17 @@ def _rounds_of_times(seconds: Any, vertex: Ints) -> list[int]:
 
 
 def _size(readings: Readings, name: str) -> str:
-    count = counted(sum(map(len, readings.values())), "reading")
+    count = counted(sum(map(len, readings.values())), "value")
     first, last = min(map(min, readings.values())), max(map(max, readings.values()))
     rounds = f"round {first:,}" if first == last else f"rounds {first:,} to {last:,}"
-    return f"{name}: {count} of {counted(len(readings), 'vertex')}, in {rounds}"
+    return f"readings from {name}: {count} of {counted(len(readings), 'vertex')}, in {rounds}"
 
 
 def _reading(table: Table, found: ReadingColumns) -> str:
     vertex, when, are_rounds, values, quantity = found
-    clock = (
-        f"{'round in' if are_rounds else 'rounds in the order of'} {reporting.listed(table, when)}"
-    )
+    clock = ("round in " if are_rounds else "rounds by ") + reporting.listed(table, when)
     taken = f"{clock}, a column for each vertex"
     if vertex is not None:
-        value = (
-            f"{'values' if len(values) > 1 else 'value'} in {reporting.listed(table, [*values])}"
-        )
+        value = f"value in {reporting.listed(table, [*values])}"
         taken = f"vertex in {table.name(vertex)}, {clock}, {value}"
     return reporting.reading(table, "readings", taken, [vertex, quantity, *when], values)

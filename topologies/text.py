@@ -11,6 +11,10 @@ from vicinal.limits import size_text
 MAX_FILE_BYTES = 256 * 2**20
 
 
+def extension(path: str | os.PathLike[str]) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
 def read_text(path: str | os.PathLike[str]) -> str:
     """The text of a UTF-8 file, with or without a BOM, with `\\n` ending its lines."""
     return decode(read_bytes(path), path)

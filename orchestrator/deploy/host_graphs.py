@@ -1,6 +1,5 @@
 """Cuts the graph into each host's part, and deals the edges' secrets."""
 
-import os
 import secrets
 from collections.abc import Mapping
 from typing import Any
@@ -33,7 +32,7 @@ class Dealer:
             checkpoint=options.on_failure == "continue",
             allow_shared=placement.mode == "process" or options.allow_shared,
         )
-        self._readings = _readings(topology, options.readings)
+        self._readings = {topology.number(v): own for v, own in (spec.readings or {}).items()}
         self._coin_stream = draws.digest(options.seed, "coins")
         self._max_degree = topology.max_degree
         labels = topology.labels
@@ -89,21 +88,6 @@ class Dealer:
 def _picked(values: Mapping[Any, Any], keys: Any) -> dict[int, Any]:
     """The values that these keys have, by the key's position."""
     return {position: values[key] for position, key in enumerate(keys) if key in values}
-
-
-def _readings(topology: Topology, readings: Any) -> dict[int, dict[int, Any]]:
-    if readings is None:
-        return {}
-    where = "readings"
-    if isinstance(readings, str | os.PathLike):
-        from vicinal.topologies.readings import read_readings
-
-        where, readings = str(readings), read_readings(readings)
-    if not isinstance(readings, Mapping) or not all(
-        isinstance(r, Mapping) for r in readings.values()
-    ):
-        raise InputError("readings must be the path of a CSV, or {vertex: {round: value}}")
-    return {topology.number(label, where): dict(values) for label, values in readings.items()}
 
 
 def _check_batteries(topology: Topology) -> None:

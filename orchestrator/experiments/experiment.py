@@ -188,7 +188,7 @@ def points(experiment: Experiment) -> list[Point]:
 def _grid(experiment: Experiment) -> Iterator[Point]:
     given, axes = experiment.settings | experiment.variables, experiment.axes
     # Graphs and models change slowest, so that each is loaded as seldom as can be.
-    order = sorted(given, key=lambda key: key not in ("topology", "radius", "radio", "model"))
+    order = sorted(given, key=lambda key: key not in ("topology", *keys.LOADING, "model"))
     for values in itertools.product(*(given[key] for key in order)):
         chosen = dict(zip(order, values, strict=True))
         variables = {name: chosen[name] for name in experiment.variables}

@@ -11,6 +11,8 @@ _COMMON = {
     "topology": _TEXT,
     "radius": _NUMBER,
     "radio": _TEXT,
+    "columns": _TEXT,
+    "format": _TEXT,
     "faults": (str, list),
     "rounds": _WHOLE,
     "mode": _TEXT,
@@ -26,6 +28,7 @@ OWN: dict[str, dict[str, tuple[type, ...]]] = {
         "energy": (str, bool, dict),
         "readings": _TEXT,
         "allow_shared": (str, list, bool),
+        "readings_columns": _TEXT,
     },
     "model": {
         "model": _TEXT,
@@ -42,6 +45,7 @@ OWN: dict[str, dict[str, tuple[type, ...]]] = {
     },
 }
 SETTINGS = _COMMON | OWN["program"] | OWN["model"]
+LOADING = ("radius", "radio", "columns", "format")  # in the order in which `load` takes them
 OTHERS = ("version", "seeds", "metrics", "params", "variables", "plot")
 PLOT = {"x": _TEXT, "y": (str, list), "title": _TEXT, "log_x": (bool,), "log_y": (bool,)}
 

@@ -132,6 +132,8 @@ class Sweep:
     folder: Path
     ran: int
     """The cells that this call ran. The others were in the folder."""
+    read: list[str]
+    """For each graph that a file went into: its size, and how the files were read."""
 
     @property
     def failed(self) -> list[Row]:

@@ -85,7 +85,8 @@ def run_experiment(
             if progress:
                 progress(len(todo))
             summary = _write_summary(experiment, finished(), folder)
-    return Sweep(rows, summary, folder, len(missing))
+    read = list(dict.fromkeys(trial.read for trial in trials if trial.read))
+    return Sweep(rows, summary, folder, len(missing), read)
 
 
 def _plan(experiment: Experiment, sources: Sources) -> tuple[list[Trial], Metrics | None]:

@@ -18,7 +18,12 @@ from vicinal.orchestrator.experiments.experiment import Point
 from vicinal.orchestrator.experiments.sources import Sources
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.spec import RunSpec
-from vicinal.topologies.loading import load
+from vicinal.topologies.loading import is_file, load
+from vicinal.topologies.text import extension
+
+# Part of the identity of a cell with a graph or readings file. Raise it when a reader's result
+# changes, so that no sweep mixes cells from two readings of one file.
+_READERS = "readers 2"
 
 _Planned = tuple[RunSpec, list[str], Callable[[int], Any]]  # and the hashes of its files
 
@@ -28,6 +33,7 @@ class Trial:
     point: Point
     identity: str  # changes with anything that could change a result
     run: Callable[[int], Any]
+    read: str  # how its files were read, if it has any
 
 
 class Planner:
@@ -46,6 +52,9 @@ class Planner:
         options["faults"] = faults.parse_plan(options.get("faults", []))
         if "topology" in options:
             options["topology"] = self._sources.path_or_spec(options["topology"])
+        has_file = "topology" in options and is_file(options["topology"])
+        if "topology" in options and not has_file:  # they are for the grid's other topologies
+            options |= {"columns": None, "format": None}
         if "program" in options:
             spec, hashes, start = self._program(options | {"params": point.params})
         elif "model" in options:
@@ -53,16 +62,20 @@ class Planner:
         else:
             raise InputError("the program or model is empty")
         _check_fit(spec)
+        if has_file or "readings" in options:
+            hashes.append(_READERS)
         seen = point.columns if metrics_see_columns else None
         facts = json.dumps(
             [self._shared, _spelled_out(point, spec), point.params, hashes, seen], sort_keys=True
         )
-        return Trial(point, hashlib.sha256(facts.encode()).hexdigest(), start)
+        was_read = has_file or "readings" in options or "topology" not in options
+        identity = hashlib.sha256(facts.encode()).hexdigest()
+        return Trial(point, identity, start, spec.topology.account if was_read else "")
 
     def _program(self, options: dict[str, Any]) -> _Planned:
         if "topology" not in options:
             raise InputError('a program needs a topology, such as topology = "torus:8x8"')
-        source = options.pop("topology"), options.pop("radius", None), _take_link_model(options)
+        source = options.pop("topology"), *_take_loading(options)
         if "readings" in options:
             options["readings"] = self._sources.path(options["readings"])
         program, code = self._sources.function(options.pop("program"))
@@ -76,15 +89,15 @@ class Planner:
         from vicinal.orchestrator.sampling.settings import NETWORK_OPTIONS, Settings, checked_init
 
         spec, where = options.pop("model"), options.pop("topology", None)
-        is_file = spec.lower().removesuffix(".gz").endswith(".uai")
-        if is_file == (where is not None):
-            need = "is a whole model, and takes no" if is_file else "needs a"
+        is_whole = extension(spec) in (".uai", ".coo", ".qubo")
+        if is_whole == (where is not None):
+            need = "is a whole model, and takes no" if is_whole else "needs a"
             raise InputError(f"the model {spec} {need} topology")
-        where, spec = (self._sources.path(spec), None) if is_file else (where, spec)
+        where, spec = (self._sources.path(spec), None) if is_whole else (where, spec)
         evidence = options.pop("evidence", None)
         evidence = evidence and self._sources.path_or_spec(evidence, signs="=")
         hashes = self._sources.hashes([where, evidence or f"{where.removesuffix('.gz')}.evid"])
-        source = where, spec, evidence, options.pop("radius", None), _take_link_model(options)
+        source = where, spec, evidence, *_take_loading(options)
         model = self._model(*source)
 
         network = {key: value for key, value in options.items() if key in NETWORK_OPTIONS}
@@ -97,9 +110,10 @@ class Planner:
         return checked, hashes, lambda seed: sample(self._model(*source), **options, seed=seed)
 
 
-def _take_link_model(options: dict[str, Any]) -> str | None:
-    """A model goes to the graph, which is loaded once; `none` stays with the run."""
-    return None if faults.radio_switch(options.get("radio")) else options.pop("radio", None)
+def _take_loading(options: dict[str, Any]) -> list[Any]:
+    """These go to the graph, which is loaded once; the radio `none` stays with the run."""
+    stays = "radio" if faults.radio_switch(options.get("radio")) else None
+    return [None if key == stays else options.pop(key, None) for key in keys.LOADING]
 
 
 def _spelled_out(point: Point, spec: RunSpec) -> dict[str, Any]:
@@ -115,10 +129,11 @@ def _spelled_out(point: Point, spec: RunSpec) -> dict[str, Any]:
     return settings
 
 
-def _load_model(source: str, spec: str | None, evidence: Any, radius: Any, radio: Any) -> Any:
+def _load_model(source: str, spec: str | None, evidence: Any, *loading: Any) -> Any:
     from vicinal.models.loading import load_model
 
-    return load_model(source, spec, evidence=evidence, radius=radius, radio=radio)
+    options = dict(zip(keys.LOADING, loading, strict=True))
+    return load_model(source, spec, evidence=evidence, **options)
 
 
 def _check_fit(spec: RunSpec) -> None:

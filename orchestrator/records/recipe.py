@@ -27,8 +27,7 @@ _DEEPEST_SHOWN = 100  # levels; readers of JSON, Python's too, refuse much more
 
 
 def recipe_of(spec: RunSpec, folder: Path) -> Recipe:
-    options, topology = spec.options, spec.topology
-    readings = _readings(options.readings)
+    options, topology, readings = spec.options, spec.topology, spec.readings
     params = {name: value for name, value in options.params.items() if sendable(value)}
     lacking = {
         "readings": not sendable(readings),
@@ -82,16 +81,6 @@ def stored_action(action: Action, folder: Path) -> list[Any]:
         case "crash" | "restart" | "tell", [np.generic() as vertex, *rest]:
             return [action.verb, [vertex.item(), *rest]]
     return [action.verb, list(action.arguments)]
-
-
-def _readings(readings: Any) -> dict[Any, dict[int, Any]] | None:
-    if readings is None:
-        return None
-    if isinstance(readings, Mapping):
-        return {vertex: dict(values) for vertex, values in readings.items()}
-    from vicinal.topologies.readings import read_readings
-
-    return read_readings(readings)
 
 
 def ending_of(error: BaseException | None) -> dict[str, Any]:

@@ -61,6 +61,7 @@ def describe(result: Samples) -> dict[str, Any]:
         "model": model.name,
         "model_notes": model.notes,
         "topology": model.topology.name,
+        "notes": model.topology.notes,
         "vertices": model.topology.n,
         "edges": model.topology.edge_count,
         "algorithm": settings.algorithm,

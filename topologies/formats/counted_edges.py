@@ -38,10 +38,9 @@ def find(table: Table) -> Counts | None:
     except InputError:
         return None
     body = table.select(slice(rows, None))
-    are_edges = body.widths.min() >= 2 and body.width <= 3
-    return (
-        Counts(vertices, edges[0] if edges else None, body, table.widths[0]) if are_edges else None
-    )
+    if body.widths.min() < 2 or body.width > 3:
+        return None
+    return Counts(vertices, edges[0] if edges else None, body, table.widths[0])
 
 
 def numbering(labels: list[Label], vertices: int) -> range | list[Label] | None:

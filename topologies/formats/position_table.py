@@ -41,9 +41,10 @@ def read(table: Table, columns: PositionColumns) -> Builder:
     builder = Builder(reporting.reading(table, "positions", ", ".join(taken), used, others))
     if vertex is not None and time is not None:
         table = _first_rows(table, vertex, time)
-    labels, index = (
-        (list(range(len(table))), range(len(table))) if vertex is None else table.labels(vertex)
-    )
+    labels = index = list(range(len(table)))
+    if vertex is not None:
+        labels, found = table.labels(vertex)
+        index = found.ravel().tolist()
     points = zip(*(_coordinates(table, i, axis) for axis, i in axes.items()), strict=True)
     for row, (attrs, point) in enumerate(zip(table.attributes(others), points, strict=True)):
         if index[row] < row:

@@ -1,11 +1,10 @@
 """The format that a file's opening or its name calls for."""
 
-import os
 import re
-from pathlib import Path
 
 from vicinal.errors import InputError
 from vicinal.topologies.formats import quadratic
+from vicinal.topologies.text import extension
 
 _BY_OPENING = {
     r"%%?matrixmarket": "matrix-market",
@@ -49,6 +48,7 @@ _NOT_READ = {
     **dict.fromkeys([".g6", ".s6"], f"graph6 or sparse6, {_CONVERT}"),
     **dict.fromkeys([".yaml", ".yml"], f"YAML, {_CONVERT}"),
     **dict.fromkeys([".uai", ".cnf"], _MODEL),
+    ".lg": "a model of logarithms, for toulbar2; save it as .uai",
     ".sif": f"Cytoscape's SIF, {_CONVERT}",
     ".lgl": f"LGL, {_CONVERT}",
 }
@@ -65,10 +65,6 @@ _NOT_READ_BY_OPENING = {
     r"Topology: \( *\d+ Nodes": f"a BRITE topology, {_CONVERT}",
     r"(\w+ *:.*\n)++\w+_SECTION": "TSPLIB, which is not read here; keep only the rows id x y",
 }
-
-
-def extension(path: str | os.PathLike[str]) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 def require_readable_name(path: str) -> None:

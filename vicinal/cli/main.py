@@ -1,6 +1,7 @@
 """The `vicinal` command: finds the subcommands and turns errors into exit codes."""
 
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -28,6 +29,8 @@ def main() -> None:
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
         app.command(module.name, no_args_is_help=True)(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="vicinal")

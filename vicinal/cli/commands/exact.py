@@ -23,6 +23,8 @@ def command(
     spec: sampling.Spec = None,
     evidence: sampling.Evidence = None,
     radius: options.Radius = None,
+    columns: options.Columns = None,
+    format: options.Format = None,
     algorithms: Algorithms = None,
     activation: sampling.Activation = None,
     out: Out = None,
@@ -38,13 +40,17 @@ def command(
 
     if out:
         require_free(out)
-    model = load_model(source, spec, evidence=evidence, radius=radius)
+    model = load_model(
+        source, spec, evidence=evidence, radius=radius, columns=columns, format=format
+    )
     truth = models.exact(model)
     chains, skipped = _chains(model, algorithms, activation)
     facts: dict[str, Any] = {
         "kind": "exact",
         "model": model.name,
         "topology": model.topology.name,
+        "edges": model.topology.edge_count,
+        "notes": model.topology.notes,
         "nodes": model.nodes,
         "feasible_states": truth.feasible_states,
         "partition": truth.partition,

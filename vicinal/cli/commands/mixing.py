@@ -42,6 +42,8 @@ def command(
     degrees: Degrees = None,
     radius: options.Radius = None,
     radio: options.Radio = None,
+    columns: options.Columns = None,
+    format: options.Format = None,
     algorithms: Algorithms = None,
     trials: Trials = 64,
     max_rounds: sampling.MaxRounds = None,
@@ -74,10 +76,12 @@ def command(
         for degree in _numbers("--degree", degrees or "4")
     ]
     names = ",".join(algorithms or ["luby-glauber", "local-metropolis"]).split(",")
+    graphs = [load(source, radius, radio, columns, format) for source in sources]
+    read = [graph.account for graph in graphs if graph.notes]
     with output.progress("measurement", len(sources) * len(names)) as progress:
         rows = mixing(
             spec,
-            [load(source, radius, radio) for source in sources],
+            graphs,
             names,
             trials=trials,
             max_rounds=max_rounds,
@@ -87,14 +91,15 @@ def command(
             **options.given(seed=seed, mode=mode, workers=workers, links=links, faults=faults),
         )
     facts = {"kind": "mixing", "model": spec, "seed": rows[0].seed, "faults": faults or []}
-    facts["rows"] = list(map(asdict, rows))
+    facts.update(rows=list(map(asdict, rows)), read=read)
     folder = publish(out, facts, lambda stage: _write(stage, rows, spec)) if out else None
     if json:
         output.print_json(facts | {"out": folder})
         return
     print(_table(rows), end="\n\n")
     files = f"{folder}: mixing.csv, mixing.png" if folder else "none; give --out FOLDER for a plot"
-    output.print_summary({"model": spec, "trials": trials, "seed": rows[0].seed, "files": files})
+    summary = {"model": spec, "trials": trials, "seed": rows[0].seed, "files": files}
+    output.print_summary(({"read": "\n".join(read)} if read else {}) | summary)
 
 
 def _numbers(option: str, text: str) -> list[int]:

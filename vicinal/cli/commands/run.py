@@ -36,10 +36,15 @@ def command(
     ] = None,
     radius: shared.Radius = None,
     radio: shared.Radio = None,
+    columns: shared.Columns = None,
+    format: shared.Format = None,
     energy: Annotated[
         str | None, Option(help="Count energy: default, or joules such as battery=2,awake=1e-3.")
     ] = None,
     readings: Annotated[Path | None, Option(help="A CSV of vertex, round, value.")] = None,
+    readings_columns: Annotated[
+        str | None, Option(help="Its columns: -,round,vertex,value, or vertex=mote,value=temp.")
+    ] = None,
     faults: shared.Faults = None,
     invariant: Annotated[
         list[str] | None, Option(help="file.py:fn, checked at every barrier. Repeatable.")
@@ -77,8 +82,11 @@ def command(
             rounds=rounds,
             radius=radius,
             radio=radio,
+            columns=columns,
+            format=format,
             energy=energy,
             readings=readings,
+            readings_columns=readings_columns,
             faults=faults,
             invariants=[load_function(reference) for reference in invariant or ()],
             seed=seed,
@@ -115,9 +123,8 @@ def _parameter(text: str) -> tuple[str, Any]:
 
 def _rows(run: "Run") -> dict[str, object]:
     graph, stats = run.topology, run.stats
-    size = f"{counted(graph.n, 'vertex')}, {counted(graph.edge_count, 'edge')}"
     rows: dict[str, object] = {
-        "graph": "\n".join([f"{graph.name}: {size}", *graph.notes]),
+        "graph": graph.account,
         "seed": run.seed,
         "rounds": f"{stats['rounds']:,}",
         **network_rows(stats),

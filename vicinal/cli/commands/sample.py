@@ -36,6 +36,8 @@ def command(
     evidence: sampling.Evidence = None,
     radius: options.Radius = None,
     radio: options.Radio = None,
+    columns: options.Columns = None,
+    format: options.Format = None,
     algorithm: Algorithm = "luby-glauber",
     chains: Chains = 1000,
     rounds: Rounds = None,
@@ -65,7 +67,9 @@ def command(
     from vicinal.orchestrator.sampling.sample import sample
     from vicinal.orchestrator.sampling.storage import describe
 
-    model = load_model(source, spec, evidence=evidence, radius=radius, radio=radio)
+    model = load_model(
+        source, spec, evidence=evidence, radius=radius, radio=radio, columns=columns, format=format
+    )
     truth = exact(model) if check else None  # first, so that a large model is refused at once
     network = options.given(
         seed=seed,

@@ -37,12 +37,13 @@ def command(
     cells, failed = len(sweep.rows), sweep.failed
     if json:
         counts = {"cells": cells, "ran": sweep.ran, "failed": len(failed)}
-        print_json(counts | {"out": sweep.folder, "summary": sweep.summary})
+        print_json(counts | {"out": sweep.folder, "read": sweep.read, "summary": sweep.summary})
     else:
         names = (outputs.RESULTS, outputs.SUMMARY, outputs.PLOT, outputs.FAILURES)
         written = [name for name in names if (sweep.folder / name).exists()]
         print_summary(
             {
+                **({"read": "\n".join(sweep.read)} if sweep.read else {}),
                 "grid": " x ".join([*experiment.axes, counted(len(experiment.seeds), "seed")]),
                 "cells": f"{cells:,}: {sweep.ran:,} run now, {cells - sweep.ran:,} from before",
                 "files": f"{sweep.folder}: {', '.join(written)}",
