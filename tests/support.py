@@ -1,5 +1,6 @@
 """What tests in several folders share."""
 
+import shlex
 import subprocess
 import sys
 import time
@@ -32,6 +33,13 @@ def checksum(results):
 def cli(*arguments, **options):
     command = [sys.executable, "-P", "-m", "vicinal", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=150, **options)
+
+
+def offered(error):
+    """The options that a refusal shows, as keyword arguments."""
+    lines = [line for line in str(error).splitlines() if line.startswith("  --")]
+    typed = [shlex.split(line.strip().partition("   ")[0]) for line in lines]
+    return [{option[2:].replace("-", "_"): value} for option, value in typed]
 
 
 def survivors(processes, seconds=3):

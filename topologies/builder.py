@@ -91,8 +91,10 @@ class Builder:
         self._ends.frombytes(ends.astype(np.int64).tobytes())
         if any(attrs):
             pairs = zip(*np.sort(ends, axis=1).T.tolist(), strict=True)
+            keep = self._edge_attrs.setdefault
             for pair, own in zip(pairs, attrs, strict=True):
-                self._attach(pair, own)
+                if own and pair[0] != pair[1] and keep(pair, own) is not own:
+                    self._attach(pair, own)
 
     def rate_links(self, links: NDArray[np.int64], rates: NDArray[np.float64]) -> None:
         """Give the delivery rate of each row (sender, receiver) of vertex numbers."""

@@ -42,6 +42,7 @@ def read_readings(
     found = reading_columns.find(table, vertices)
     if found.vertex is not None:
         table = _without_strays(table.skip_gaps(found.vertex), found.vertex, vertices)
+    table = table.skip_if_few(table.gaps(*found.when), "with no round or time")
     readings, repeats = Readings(), 0
     for label, round_, value in _entries(table, found):
         series = readings.setdefault(label, {})

@@ -4,10 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from vicinal.topologies.choices import Choice
 from vicinal.topologies.tables import cells
 from vicinal.topologies.tables.table import Table
 from vicinal.wording import counted, quoted
 
+CHOICE = Choice("format", "spaced-names", "each row is an edge, and names hold spaces")
 MAX_WORDS = 40  # in a row
 
 Split = tuple[str, str]
@@ -25,9 +27,10 @@ def join(table: Table) -> Table:
     """The table with two names a row. A row is split where the other rows show a whole name."""
     rows = table.top(len(table))
     last = [row[-1] for row in rows]
-    has_data = all(text.startswith("{") for text in last) or (
-        all(map(cells.is_number, last)) and any("." in text for text in last)
-    )
+    has_data = all(text.startswith("{") for text in last)
+    if all(map(cells.is_number, last)) and min(map(len, rows)) > 2:  # but `room 1 room 2` has none
+        in_names = any(cells.is_number(word) for row in rows for word in row[:-1])
+        has_data = not in_names or any("." in text for text in last)
     data = [[row.pop()] if has_data else [] for row in rows]
     splits = [_splits(row) if len(row) <= MAX_WORDS else [] for row in rows]
     whole = _whole_names(splits)

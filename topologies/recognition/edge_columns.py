@@ -6,6 +6,7 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.topologies.choices import Choice, Doubt, refusal
+from vicinal.topologies.formats import spaced_names
 from vicinal.topologies.formats.edge_table import EdgeColumns
 from vicinal.topologies.tables import cells, content, names, reporting
 from vicinal.topologies.tables.table import Table
@@ -30,7 +31,7 @@ def find(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
     if problem or doubts:
         choices = [choice for doubt in doubts for choice in doubt.choices]
         if problem or not table.typed:
-            choices += [_choice(table, pair) for pair in pairs[:_MOST_CHOICES]]
+            choices += [_choice(table, pair) for pair in pairs[: 2 * _MOST_CHOICES]]
         raise _refusal(table, doubts[0] if doubts else Doubt(problem, []), choices)
     [ends] = pairs
     if table.header_is_short and not table.typed and content.overlap(table, 0, 1):
@@ -70,12 +71,20 @@ def _named_ends(table: Table) -> tuple[list[Pair], str]:
     suggested.sort(key=lambda pair: -content.overlap(table, *pair))
     if suggested and _is_borne_out(table, suggested[0], overlaps):
         return suggested[:1], ""
-    ranked = sorted([*suggested, *overlaps], key=lambda pair: -content.overlap(table, *pair))
-    pairs = list({frozenset(pair): pair for pair in reversed(ranked)}.values())
-    pairs.sort(key=ranked.index)
-    has = reporting.listed(table, named)
+    unnamed = [pair for pair in overlaps if pair not in suggested and pair[::-1] not in suggested]
+    unnamed.sort(key=lambda pair: _oddities(table, pair, suggested))
+    pairs = suggested[:_MOST_CHOICES] + unnamed[:_MOST_CHOICES]
+    has = quoted([table.names[i] for i in named]) if table.typed else reporting.listed(table, named)
     problem = f"no edge in the columns {has}: their names do not settle a source and a target"
-    return pairs or list(content.label_pairs(table, range(table.width))), problem
+    return pairs or [*content.label_pairs(table, range(table.width))][:_MOST_CHOICES], problem
+
+
+def _oddities(table: Table, pair: Pair, suggested: list[Pair]) -> int:
+    """What speaks against a pair: numbers beside words, a row counter, half of another pair."""
+    is_mixed = len({content.holds_numbers(table, i) for i in pair}) > 1
+    is_taken = [any(i in other for other in suggested) for i in pair]
+    are_ids = [table.names[i].lower() == "id" and content.counts_rows(table, i) for i in pair]
+    return is_mixed + sum(is_taken) + sum(are_ids)
 
 
 def _is_measurement(table: Table, column: int, suggested: list[Pair]) -> bool:
@@ -93,14 +102,20 @@ def _lists_vertices(table: Table, named: list[int]) -> bool:
 
 
 def _is_borne_out(table: Table, pair: Pair, overlaps: dict[Pair, float]) -> bool:
-    """Whether the content agrees with loose names: no other columns look as much like ends."""
+    """Whether the content agrees with loose names: no other columns could as well be the ends."""
     own = content.overlap(table, *pair)
-    rivals = {other: share for other, share in overlaps.items() if set(other) != set(pair)}
-    if not own:
-        return not rivals
-    return not any(
-        share > (own / 2 if set(other) & set(pair) else 0) for other, share in rivals.items()
-    )
+    for other, share in overlaps.items():
+        if set(other) == set(pair):
+            continue
+        if set(other) & set(pair):
+            is_rival = not own or share > own / 2
+        elif {names.key(table.names[i]) for i in other} == {"start", "end"}:
+            is_rival = share > 0 or {names.key(table.names[i]) for i in pair} == {"tx", "rx"}
+        else:
+            is_rival = len({content.holds_numbers(table, i) for i in other}) == 1
+        if is_rival:
+            return False
+    return True
 
 
 def _rate(table: Table, ends: Pair) -> int | None:
@@ -169,6 +184,8 @@ def _doubts(table: Table) -> Iterator[Doubt]:
         choices = _likely_ends(table, [*overlaps][:2])
         if table.widths.min() > 1:
             choices.insert(0 if own else 2, Choice("columns", "source,target,kind", "it is a kind"))
+        if table.separator == "spaces":
+            choices.append(spaced_names.CHOICE)
         yield Doubt(reason, choices)
     for column, pair in (0, (1, 2)), (1, (0, 2)):
         if _holds_keyword(table, column) and all(map(_holds_whole_numbers, [table] * 2, pair)):

@@ -50,7 +50,7 @@ def read(table: Table, request: Request, text: str) -> Builder:
     if request.format is None and not (named.header and named.find("source")):
         if is_open and (only := other_layouts.only_one(table, square, text)):
             return only
-        doubts += other_layouts.of_first_row(named)
+        doubts += other_layouts.of_first_row(named, text)
         doubts += other_layouts.of_shape(named, square, text) if is_open else []
     return edge_table.read(named, edge_columns.find(named, doubts, request.format is not None))
 

@@ -1,5 +1,6 @@
 """What else a table may be that would pass for a list of edges."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
-from vicinal.topologies.choices import Choice, Doubt
+from vicinal.topologies.choices import SKIP, Choice, Doubt
 from vicinal.topologies.formats import (
     adjacency,
     counted_edges,
@@ -27,7 +28,6 @@ _COUNTED = Choice("format", "counted", "the first row counts the vertices and th
 _EDGES = Choice("format", "edges", "every row is an edge")
 _MATRIX = Choice("format", "matrix", "an adjacency matrix")
 _METIS = Choice("format", "metis", "the counts, then the neighbours of vertex 1, 2, ...")
-_SPACED = Choice("format", "spaced-names", "each row is an edge, and names hold spaces")
 _TGF = Choice("format", "tgf", "vertices above the line #, and edges below it")
 _NEIGHBOURS = ("neighbors", "neighbours", "adjacency", "adjacent", "links", "connections")
 
@@ -55,19 +55,28 @@ def is_surely_matrix(square: matrix.Matrix) -> bool:
     return is_wide and (square.is_undirected or bool(np.isin(square.values, (0, 1)).all()))
 
 
-def of_first_row(table: Table) -> Iterator[Doubt]:
+def of_first_row(table: Table, text: str) -> Iterator[Doubt]:
     """It may be counts, or a header of unknown words."""
     if table.header:
         return
     first = table.row(0)
+    if not table.typed and _as_metis(table, text):
+        yield Doubt("it is also a valid METIS file", [_METIS])
     if _counts(table):
         reason = f"{quoted(' '.join(first))} matches the numbers of vertices and edges that follow"
         yield Doubt(reason, [_COUNTED, _EDGES] if len(first) > 1 else [_COUNTED], 0)
     elif _may_be_header(table):
-        roles = table.typed or {0: "source", 1: "target"}
-        named = [f"{role}={first[i]}" for i, role in roles.items() if role != "-" and first[i:]]
-        as_header = Choice("columns", ",".join(named), "it is a header")
-        yield Doubt(f"{quoted(first)} may be a header or an edge", [as_header, _EDGES], 0)
+        sharing = content.label_pairs(table.select(slice(1, None)), range(len(first)))
+        pairs = [*names.possible_ends(first), *sharing][:3] or [(0, 1)]
+        choices = []
+        for roles in (
+            [table.typed] if table.typed else [{u: "source", v: "target"} for u, v in pairs]
+        ):
+            named = [
+                f"{role}={first[i]}" for i, role in roles.items() if role != SKIP and first[i:]
+            ]
+            choices.append(Choice("columns", ",".join(named), "it is a header"))
+        yield Doubt(f"{quoted(first)} may be a header or an edge", [*choices, _EDGES], 0)
 
 
 def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[Doubt]:
@@ -77,18 +86,19 @@ def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[
         if table.width == 2 and names.key(table.header[1]) in _NEIGHBOURS:
             yield Doubt(f"{table.header[1]} may list several vertices", [_ADJACENCY])
         return
-    if _as_metis(table, text):
-        yield Doubt("it is also a valid METIS file", [_METIS])
     if _may_be_tgf(table, text):
         yield Doubt("the rows above the line # may list vertices", [_TGF])
-    if adjacency.has_arrows(table):
+    if has_arrows := adjacency.has_arrows(table):
         yield Doubt("a list of edges has no arrow or colon between two vertices", [_ADJACENCY], 0)
-    if _may_have_spaced_names(table):
-        yield Doubt("its names may hold spaces", [_SPACED])
+    spaced = [spaced_names.CHOICE] if not has_arrows and _may_have_spaced_names(table) else []
+    if spaced and _can_be_joined(table):
+        yield Doubt("it has words after the second column, so its names may hold spaces", spaced)
     if not _lacks_only_measurements(table):
         usual = header.usual_width(table.top(200))
         for row in np.flatnonzero(table.widths != usual)[:1]:
-            yield Doubt(header.misfit(table, row, usual), [_ADJACENCY], row)
+            yield Doubt(header.misfit(table, row, usual), [_ADJACENCY, *spaced], row)
+    if spaced and table.width > 3:
+        yield Doubt("it has words after the second column, where numbers belong", spaced)
     if table.width > 2 and _is_symmetric_list(table):
         yield Doubt("as lists of neighbours, its rows agree with each other", [_ADJACENCY])
     if _may_be_energy(table):
@@ -109,7 +119,7 @@ def _may_be_header(table: Table) -> bool:
     first, rest = table.row(0), table.select(slice(1, None))
     if len(first) < 2 or not len(rest) or any(map(cells.is_number, first)):
         return False
-    if first[-1].startswith("{") or not all(first[:2]) or first[0].startswith("("):
+    if first[-1].startswith("{") or not all(first[:2]):
         return False
     if names.find(first, "source") and names.find(first, "target"):
         return True
@@ -119,7 +129,16 @@ def _may_be_header(table: Table) -> bool:
         return False
     stands_alone = len(rest) > 2 and (uses[ends].max(axis=1) > 1).all()
     is_spreadsheet = table.separator != "spaces" and not table.typed
-    return bool(stands_alone or is_spreadsheet or names.telling(first))
+    forms = {_form(text) for column in (0, 1) for text in rest.sample(column)}
+    is_unlike = forms.isdisjoint(map(_form, first[:2]))
+    if first[0].startswith("(") or not (is_spreadsheet or stands_alone or is_unlike):
+        return bool(names.telling(first))
+    return True
+
+
+def _form(name: str) -> str:
+    """The same for `n7` and `n12`, and for `Bern` and `Oslo`."""
+    return re.sub(r"\d+", "0", re.sub(r"[A-Z]+", "A", re.sub(r"[^\W\dA-Z]+", "a", name)))
 
 
 def _may_be_matrix(square: matrix.Matrix) -> bool:
@@ -155,17 +174,14 @@ def _may_be_tgf(table: Table, text: str) -> bool:
 def _may_have_spaced_names(table: Table) -> bool:
     if table.separator != "spaces" or table.width < 3 or not content.may_hold_labels(table, 2):
         return False
-    if all(content.holds_numbers(table, i) for i in range(min(table.width, 4))):
-        return False
+    return not all(content.holds_numbers(table, i) for i in range(2, min(table.width, 4)))
+
+
+def _can_be_joined(table: Table) -> bool:
     with suppress(InputError):
-        return spaced_names.join(table).width < table.width and not _is_plain(table)
+        spaced_names.join(table.select(slice(10_000)))
+        return True
     return False
-
-
-def _is_plain(table: Table) -> bool:
-    """Whether it is two names and then numbers."""
-    is_even = (table.widths == table.width).all()
-    return is_even and all(content.holds_numbers(table, i) for i in range(2, table.width))
 
 
 def _lacks_only_measurements(table: Table) -> bool:
@@ -188,5 +204,6 @@ def _may_be_energy(table: Table) -> bool:
         return False
     if not all(content.holds_numbers(table, i) for i in range(3)):
         return False
-    u, v, bias = (table.numbers(i, gaps=True) for i in range(3))
+    top = table.select(slice(5000))
+    u, v, bias = (top.numbers(i, gaps=True) for i in range(3))
     return bool((u <= v).all() and (bias < 0).any() and np.nansum(abs(bias[u == v])))

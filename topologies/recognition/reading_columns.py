@@ -78,22 +78,32 @@ def _when(table: Table) -> tuple[list[int], bool]:
     if not rounds and dates and names.key(table.names[clocks[0]]) == "time":
         return [dates[0], clocks[0]], False
     if not (columns := (rounds or clocks)[:1]):
-        return [], False
+        return _row_names(table)
     [column], key = columns, names.key(table.names[columns[0]])
     if times.holds_times(table, column) or key in ("timestamp", "datetime", "date"):
         return columns, False
     if not content.holds_numbers(table, column):
         return columns, bool(rounds)  # reading it names the cell
-    numbers = table.numbers(column)
-    if numbers.min() >= _LATEST_ROUND and column not in table.typed:
+    numbers = table.numbers(column, gaps=True)
+    numbers = numbers[~np.isnan(numbers)]
+    if _are_since_1970(table, column) and column not in table.typed:
         choice = _choice(table, {column: "timestamp"}, "the earliest time is round 0")
         problem = f"{table.name(column)} starts at {numbers.min():.0f}, a round that no run reaches"
         raise refusal(table.path, problem, [choice])
     if not table.find("time") and not rounds and numbers.min() > 1:  # T may be a temperature
         choices = [_choice(table, {column: role}) for role in ("round", "timestamp")]
         raise refusal(table.path, f"{table.name(column)} may be a time or a value", choices)
-    is_time = (numbers % 1).any() or numbers.min() >= _LATEST_ROUND
+    is_time = (numbers % 1).any() or _are_since_1970(table, column)
     return columns, bool(rounds) or not is_time
+
+
+def _row_names(table: Table) -> tuple[list[int], bool]:
+    """pandas writes the times of a frame as its index, which has no name."""
+    if not table.header or table.names[0] or 0 in table.typed:
+        return [], False
+    if times.holds_times(table, 0):
+        return [0], False
+    return ([], False) if table.find("vertex", loose=True) else ([0], True)
 
 
 def _column_for_each(
@@ -120,11 +130,24 @@ def _by_position(table: Table, vertices: Collection[Label] | None) -> ReadingCol
     problem = (
         f"readings need the columns vertex, round and value; it has {table.width} without a header"
     )
+    first, *others = table.row(0)
+    is_header = not cells.is_number(first) and not times.holds_times(table, 0) and len(table) > 1
+    if is_header and vertices and all(label in vertices for label in cells.labels(others)):
+        if first not in vertices and content.holds_numbers(table.select(slice(1, None)), 0):
+            choice = Choice(OPTION, f"round={first}", "a header, with a column for each vertex")
+            raise refusal(table.path, problem, [choice])
     if table.width == 3:
         if _holds_vertices(table, 0, vertices) or not _holds_vertices(table, 1, vertices):
-            return ReadingColumns(0, [1], not times.holds_times(table, 1), {2: "value"})
+            are_times = times.holds_times(table, 1) or _are_since_1970(table, 1)
+            return ReadingColumns(0, [1], not are_times, {2: "value"})
         problem = "its second column names the vertices, and its first does not"
     raise refusal(table.path, problem, _choices(table, vertices))
+
+
+def _are_since_1970(table: Table, column: int) -> bool:
+    if not content.holds_numbers(table, column):
+        return False
+    return bool(np.nanmin(table.numbers(column, gaps=True)) >= _LATEST_ROUND)
 
 
 def _holds_vertices(table: Table, column: int, vertices: Collection[Label] | None) -> bool:
@@ -139,16 +162,17 @@ def _choices(table: Table, vertices: Collection[Label] | None) -> list[Choice]:
     columns = range(min(table.width, content.MOST_COMPARED))
     numeric = [i for i in columns if content.holds_numbers(table, i)]
     whole = [i for i in numeric if all(map(str.isdigit, table.sample(i)))]
-    clocks = whole or [i for i in columns if times.holds_times(table, i)]
+    rounds = [i for i in whole if not _are_since_1970(table, i)]
+    clocks = whole + [i for i in columns if times.holds_times(table, i)]
     pairs = [
         (v, r) for v in columns if _holds_vertices(table, v, vertices) for r in clocks if v != r
     ]
-    pairs.sort(key=lambda pair: (-_distinct_pairs(table, *pair), len(table.distinct(pair[1])) > 1))
+    pairs.sort(key=lambda pair: (-_distinct_pairs(table, *pair), -len(table.distinct(pair[0]))))
     choices = []
     for vertex, when in pairs[:3]:
         values = [i for i in numeric if i not in (vertex, when)]
         values.sort(key=lambda i: i in whole)
-        roles = {vertex: "vertex", when: "round" if whole else "timestamp"}
+        roles = {vertex: "vertex", when: "round" if when in rounds else "timestamp"}
         choices += [_choice(table, roles | {value: "value"}) for value in values[:1]]
     return choices
 

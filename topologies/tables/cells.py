@@ -19,7 +19,7 @@ from vicinal.wording import quoted
 _NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _GROUPED = re.compile(r"[-+−]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # a fraction, or thousands
-_FRACTION = re.compile(r"-?[0-9]{1,99}\.[0-9]+")  # most numbers that are not whole
+_FRACTIONS = re.compile(r"(?:-?[0-9]{1,99}+\.[0-9]++(?:e-[0-9]++)? )*+")
 _NUMBERS_BY_NAME = re.compile(r"\{(?:'\w+': -?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:, (?=')|(?=\})))*\}")
 _ANGLE = re.compile(
     r"([NSEW]?) *([-+−]?[\d.,]+) *(?:[°º](?: *([\d.,]+) *['′](?: *([\d.,]+) *(?:[\"″]|''))?)?)?"
@@ -37,6 +37,12 @@ def is_number(text: str) -> bool:
 def is_fraction(text: str) -> bool:
     """Whether this is a number that is not whole, and so is hardly a label."""
     return is_number(text) and not text.lstrip("+-").isdigit() and not _is_whole_float(text)
+
+
+def are_plain_fractions(texts: list[str]) -> bool:
+    """Whether each is written as Python would, so that `float` reads it."""
+    joined = " ".join([*texts, ""])
+    return joined.count(" ") == len(texts) and bool(_FRACTIONS.fullmatch(joined))
 
 
 def is_missing(text: str) -> bool:
@@ -57,8 +63,6 @@ def shows_decimal_comma(text: str) -> bool:
 
 def number(text: str, what: str, decimal_comma: bool = False) -> float:
     """A finite number. `decimal_comma` says that other cells of the table show one."""
-    if not decimal_comma and _FRACTION.fullmatch(text):
-        return float(text)
     if not is_number(text):
         raise InputError(f"{what} must be a number, got {quoted(text) if text else 'nothing'}")
     digits = text.removesuffix("%").rstrip()
@@ -80,8 +84,6 @@ def number(text: str, what: str, decimal_comma: bool = False) -> float:
 
 def value(text: str, what: str, decimal_comma: bool = False) -> Any:
     """An int, a float or a bool if it is written as one (`007` is not), or else the text."""
-    if not decimal_comma and _FRACTION.fullmatch(text):
-        return float(text)
     if isinstance(whole := specs.label(text), int):
         return whole
     if is_number(text) and not (text.isdigit() and text.startswith("0")):

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from vicinal.errors import InputError
-from vicinal.topologies.tables import cells, names
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables import bulk, cells, names
+from vicinal.topologies.tables.table import Row, Table
 from vicinal.wording import counted
 
 BYTES_PER_CHARACTER = 50  # rows of short cells take that much while they are Python objects
 SPACES = " "  # as a separator: any run of white space
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
 
+_OPENING = 200  # lines, among which are the titles and the header
 _MARKS = "\t;|,"  # commas last, since decimal commas come with the others
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([\t;|,])"?[\t;|,]*', re.IGNORECASE)
 _HASH = r"#(?!N/A|NAME\?|[A-Z/0]+!)"  # but not a spreadsheet's #REF!
@@ -44,9 +45,12 @@ def parse(text: str, path: str) -> Table:
         lines = re.sub(r"(?<=[\d°]) (?=[NSEW](?!\S))", "", text).split("\n")
         sample = _sample(lines)
     splitter = _Splitter(path, separator, sample, _has_hash_names(text))
-    table = Table.of(
-        path, splitter.rows(lines), separator=SEPARATORS[separator], opening=lines[:200]
-    )
+    while lines and not lines[-1]:
+        lines.pop()
+    opening = lines[:_OPENING]
+    block = bulk.split(lines[_OPENING:], _OPENING + 1, splitter.mark, splitter.usual)
+    rows = splitter.rows(opening if block else lines)
+    table = Table.of(path, rows, block, separator=SEPARATORS[separator], opening=opening)
     if comments := splitter.comments:
         table.notes.append(f"skipped {counted(len(comments), 'comment')}, from line {comments[0]}")
     return table
@@ -108,14 +112,14 @@ class _Splitter:
     def __init__(self, path: str, separator: str, sample: list[str], hash_names: bool) -> None:
         self.comments: list[int] = []
         self._path, self._separator, self._hash_names = path, separator, hash_names
-        self._mark = None if separator == SPACES else separator
+        self.mark = None if separator == SPACES else separator
         self._cell = re.compile(rf"(?:^|[{separator}])( *{_TUPLE} *|[^{separator}]*)")
-        widths = Counter(len(line.split(self._mark)) for line in reversed(sample))
-        self._usual = widths.most_common(1)[0][0] if sample else 2
+        widths = Counter(len(line.split(self.mark)) for line in reversed(sample))
+        self.usual = widths.most_common(1)[0][0] if sample else 2
         self._aligned = 2 * sum("  " in line for line in sample) > len(sample)
 
-    def rows(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-        mark, usual, is_odd, started = self._mark, self._usual, _NOT_PLAIN.search, False
+    def rows(self, lines: list[str]) -> Iterator[Row]:
+        mark, usual, is_odd, started = self.mark, self.usual, _NOT_PLAIN.search, False
         numbered = enumerate(lines, start=1)
         for number, line in numbered:
             row = self._odd_row(line, number, numbered) if is_odd(line) else line.split(mark)
@@ -131,29 +135,29 @@ class _Splitter:
     def _odd_row(self, line: str, number: int, rest: Iterator[tuple[int, str]]) -> list[str]:
         if is_comment(line):
             may_be_row = self._hash_names and re.match(r"#\w", line)
-            if not may_be_row or len(line.split(self._mark)) != self._usual:
+            if not may_be_row or len(line.split(self.mark)) != self.usual:
                 self.comments.append(number)
                 return []
         head, _, tail = line.partition(self._separator + "{")  # networkx's attributes
         if tail.rstrip().endswith("}") and not head.count('"') % 2 and " #" not in head:
             row = self._odd_row(head, number, rest) if _NOT_PLAIN.search(head) else None
-            return [*(row or head.split(self._mark)), "{" + tail]
-        if not self._mark:
+            return [*(row or head.split(self.mark)), "{" + tail]
+        if not self.mark:
             return split_words(line)
         if '"' in line:
             return self._quoted_row(line, number, rest)
-        return self._cell.findall(line) if "(" in line else line.split(self._mark)
+        return self._cell.findall(line) if "(" in line else line.split(self.mark)
 
     def _short_row(self, line: str, row: list[str], started: bool) -> list[str]:
         """A row of a file of tabs may have spaces; in one of spaces, two may show an empty cell."""
         again = row
-        if self._mark == "\t":
+        if self.mark == "\t":
             words = line.split()
             if (started and "\t" not in line) or all(map(cells.is_number, words)):
                 again = words
-        elif not self._mark and not self._aligned and "  " in line.strip():
+        elif not self.mark and not self._aligned and "  " in line.strip():
             again = line.strip().split(" ")
-        return again if len(again) == self._usual and '"' not in line else row
+        return again if len(again) == self.usual and '"' not in line else row
 
     def _quoted_row(self, line: str, number: int, rest: Iterator[tuple[int, str]]) -> list[str]:
         def lines() -> Iterator[str]:  # a quoted cell may go on over the following lines

@@ -200,7 +200,8 @@ def _lacks_only_row_names(table: Table, at: int) -> bool:
     if _is_quoted(table, at) and _is_quoted(table, at + 1):
         return content.is_distinct(body, 0)
     is_close = table.lines[at + 1] == table.lines[at] + 1
-    may_name = names.telling(header) or (is_close and content.may_hold_labels(body, len(header)))
+    has_roles = names.telling(header) or any(names.role(name) == "weight" for name in header)
+    may_name = has_roles or (is_close and content.may_hold_labels(body, len(header)))
     return bool(may_name) and content.counts_rows(body, 0)
 
 
@@ -217,8 +218,9 @@ def _names_over_numbers(rows: Rows) -> bool:
         all(map(cells.is_number, column)) and not cells.is_missing(name or "a blank")
         for name, column in zip(header, zip(*rows[1:], strict=False), strict=False)
     ]
-    # Numbers under just one of the first two may be vertices, as in `a b / 1 c`.
-    return bool(numeric) and (all(numeric[:2]) or any(numeric[2:]) or not header[0])
+    # Numbers under just one of two may be vertices, as in `a b / 1 c`.
+    is_pair = len(header) == 2 + header[-1].startswith("{") and header[0]
+    return bool(numeric) and (all(numeric[:2]) if is_pair else any(numeric))
 
 
 def _is_numbering(rows: Rows) -> bool:

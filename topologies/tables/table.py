@@ -14,9 +14,11 @@ from vicinal.errors import InputError
 from vicinal.topologies.choices import SKIP
 from vicinal.topologies.graph import Label
 from vicinal.topologies.tables import cells, names
+from vicinal.topologies.tables.bulk import Block
 from vicinal.wording import counted, quoted
 
 Ints = NDArray[np.int64]
+Row = tuple[int, list[str]]  # its line, and its cells
 Mask = NDArray[np.bool_]
 
 _SAMPLE = 1000  # distinct cells that tell what a column holds
@@ -40,20 +42,28 @@ class Table:
     typed: dict[int, str] = field(default_factory=dict)  # the names that `columns=` gives
 
     @classmethod
-    def of(cls, path: str, rows: Iterable[tuple[int, list[str]]], **fields: Any) -> Self:
-        """From each row's line and cells."""
+    def of(cls, path: str, rows: Iterable[Row], block: Block | None = None, **fields: Any) -> Self:
+        """From each row's line and cells, and a block of rows below those."""
         flat, lines, lengths = [""], [], []
         for line, row in rows:
             flat += row
             lines.append(line)
             lengths.append(len(row))
-        if not lines:
+        if not lines and not block:
             raise InputError(f"{path} is empty")
         known: dict[str, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(known.__getitem__, map(str.strip, flat)), np.int64, len(flat))
-        texts, widths = np.array(list(known), dtype=object), np.array(lengths)
-        starts = np.cumsum(widths) - widths + 1
-        return cls(path, texts, codes, starts, widths, np.array(lines), **fields)
+
+        def coded(texts: list[str]) -> Ints:
+            return np.fromiter(map(known.__getitem__, map(str.strip, texts)), np.int64, len(texts))
+
+        codes, widths, numbers = coded(flat), np.array(lengths, int), np.array(lines, int)
+        if block:
+            height, width = block.cells.shape
+            codes = np.append(codes, coded(block.texts)[block.cells])
+            widths = np.append(widths, np.full(height, width))
+            numbers = np.append(numbers, block.first_line + np.arange(height))
+        texts, starts = np.array(list(known), dtype=object), np.cumsum(widths) - widths + 1
+        return cls(path, texts, codes, starts, widths, numbers, **fields)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -133,7 +143,9 @@ class Table:
             found.extend(map(function, self.texts[distinct].tolist()))
         except InputError as error:
             raise self.error(np.argmax(codes == distinct[len(found)]), error) from None
-        return np.fromiter(found, kind, len(found))[np.searchsorted(distinct, codes)]
+        by_code = np.empty(len(self.texts), kind)
+        by_code[distinct] = np.fromiter(found, kind, len(found))
+        return by_code[codes]
 
     def numbers(self, column: int, gaps: bool = False) -> NDArray[np.float64]:
         """With `gaps`, a missing number is NaN."""
@@ -142,7 +154,7 @@ class Table:
         def number(text: str) -> float:
             return np.nan if gaps and cells.is_missing(text) else cells.number(text, what, comma)
 
-        return self.convert(column, number, float)
+        return self.convert(column, float if self._is_plain(column) else number, float)
 
     def values(self, column: int, one_kind: bool = False) -> NDArray[np.object_]:
         """None for an empty cell, and for an `NA` among numbers.
@@ -164,13 +176,14 @@ class Table:
                 raise InputError(f"{what} holds numbers, but here it is {quoted(text)}")
             return found
 
-        return self.convert(column, value)
+        return self.convert(column, float if self._is_plain(column) else value)
 
     def attributes(self, columns: Mapping[int, str]) -> list[dict[str, Any]]:
         """For each row, its values in these columns under these names."""
         found: list[dict[str, Any]] = [{} for _ in range(len(self))]
         for column, name in columns.items():
-            for attrs, value in zip(found, self.values(column, name == "weight"), strict=True):
+            values = self.values(column, one_kind=name == "weight").tolist()
+            for attrs, value in zip(found, values, strict=True):
                 if value is not None:
                     attrs[name] = value
         return found
@@ -193,8 +206,11 @@ class Table:
         if self.separator == "spaces":  # a gap moves a measurement into the vertex's place
             for column in columns if (short := self.widths < self.width).any() else ():
                 gaps |= short & self.convert(column, cells.is_fraction, bool)
-        are_few = gaps.sum() <= max(2, len(self) // 5) and 2 * gaps.sum() < len(self)
-        return self.skip(gaps, "with no vertex") if are_few else self
+        return self.skip_if_few(gaps, "with no vertex")
+
+    def skip_if_few(self, rows: Mask, why: str) -> Self:
+        are_few = rows.sum() <= max(2, len(self) // 5) and 2 * rows.sum() < len(self)
+        return self.skip(rows, why) if are_few else self
 
     def labels(self, *columns: int) -> tuple[list[Label], Ints]:
         """The labels in these columns, in order of appearance; and the index of each cell's."""
@@ -218,11 +234,15 @@ class Table:
 
     @cached_property
     def decimal_comma(self) -> bool:
-        return any(cells.shows_decimal_comma(text) for text in self.texts if "," in text)
+        return any(cells.shows_decimal_comma(text) for text in self.texts.tolist() if "," in text)
 
     @cached_property
     def _distinct(self) -> dict[int, Ints]:
         return {}
+
+    def _is_plain(self, column: int) -> bool:
+        texts = self.texts[self.distinct(column)].tolist()
+        return not self.decimal_comma and cells.are_plain_fractions(texts)
 
     def _at(self, row: Any) -> str:
         return f"{'line' if self.separator else 'record'} {self.lines[row]}"

@@ -1,0 +1,43 @@
+"""Splits many plain rows at once with numpy, making a Python string only of each distinct cell."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LONGEST_CELL = 24  # bytes, a multiple of 8
+
+
+class Block(NamedTuple):
+    """Rows of one width, on consecutive lines."""
+
+    first_line: int
+    texts: list[str]
+    cells: NDArray[np.intp]  # indices into `texts`
+
+
+def split(lines: list[str], first_line: int, mark: str | None, width: int) -> Block | None:
+    """None unless each line is ASCII, and has `width` short cells of which the last is filled."""
+    text = "\n".join(lines).replace("{}", "")
+    if not text.strip() or not text.isascii() or any(sign in text for sign in '"{(#%'):
+        return None
+    try:
+        cells = np.loadtxt(lines, f"S{_LONGEST_CELL}", comments=None, delimiter=mark, ndmin=2)
+    except ValueError:
+        return None
+    if cells.shape != (len(lines), width) or not np.strings.strip(cells[:, -1]).all():
+        return None
+    words = cells.reshape(-1, 1).view("<u8").T
+    if (words[-1] >> 56).any():  # a cell may have been cut short
+        return None
+    index = _ranks(words[0])
+    for word in filter(np.any, words[1:]):
+        index = _ranks(index * len(index) + _ranks(word))
+    examples = np.empty(index.max() + 1, np.intp)
+    examples[index] = np.arange(len(index))
+    texts = cells.ravel()[examples].astype(str).tolist()
+    return Block(first_line, texts, index.reshape(cells.shape))
+
+
+def _ranks(keys: NDArray[np.integer]) -> NDArray[np.intp]:
+    return np.unique(keys, return_inverse=True)[1]
