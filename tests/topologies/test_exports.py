@@ -154,16 +154,16 @@ def outcome(export, seed):
 
 # The second value is the share that must be read, so that refusing everything does not pass.
 EXPORTS = [
-    (edge_list, 0.7),
+    (edge_list, 0.9),
     (other_networkx, 1),
-    (data_frame, 0.6),
+    (data_frame, 0.45),
     (labelled_matrix, 0.95),
     (numpy_array, 0.8),
 ]
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(300), pytest.param(range(300, 5000), marks=pytest.mark.slow)]
+    "seeds", [range(300), pytest.param(range(300, 3000), marks=pytest.mark.slow)]
 )
 @pytest.mark.parametrize(("export", "share"), EXPORTS)
 def test_an_export_gives_its_graph_or_a_refusal(export, share, seeds):

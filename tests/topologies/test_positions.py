@@ -1,6 +1,9 @@
+import json
+
 import networkx as nx
 import numpy as np
 import pytest
+from support import offered
 
 from vicinal.errors import InputError
 from vicinal.topologies import positions
@@ -89,3 +92,78 @@ def test_too_many_pairs_are_refused_before_they_are_listed():
 def test_bad_positions_name_the_cause(read, content, radius, cause):
     with pytest.raises(InputError, match=cause):
         read(content, radius=radius)
+
+
+def mote(number, x):
+    place = f"<interface_config><x>{x}</x><y>0</y></interface_config>"
+    return f"<mote>{place}<interface_config><id>{number}</id></interface_config></mote>"
+
+
+def point(north):
+    geometry = {"type": "Point", "coordinates": [11, north]}
+    return {"type": "Feature", "properties": {"name": "depot"}, "geometry": geometry}
+
+
+def osmnx(system, *points):
+    nodes = [{"id": v, "x": x, "y": y} for v, (x, y) in enumerate(points)]
+    return json.dumps({"graph": {"crs": system}, "nodes": nodes, "links": []})
+
+
+# Two vertices that are 55 to 57 m apart.
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p", "id,x (km),y (km)\n1,0,0\n2,0.056,0\n"),
+        ("p", "id,x_cm,y_cm\n1,0,0\n2,5600,0\n"),
+        ("p", "id;x [ft];y [ft]\n1;0;0\n2;0;184\n"),
+        ("p", "id,x (deg),y (deg)\n1,11,48\n2,11,48.0005\n"),
+        ("p", "id,lat,lon,altitude\n1,48,11,500\n2,48,11,556\n"),
+        ("p", "id,lat,lon\n1,48.0 S,11.0 W\n2,-48.0005°,-11\n"),
+        ("p", "id,lat,lon\n1,48°0'0\"N,11°E\n2,48°0'1.8\"N,11°E\n"),
+        ("p", "1 48.0 N 11.0 E\n2 48.0005 N 11.0 E\n"),
+        ("p", "X,Y,id,latitude,longitude\n11,48,1,48,11\n11,48.0005,2,48.0005,11\n"),
+        ("p", "code,name,lat,lon\nA1,Depot,48,11\nB2,Depot,48.0005,11\n"),
+        ("p", "# EPSG:4326\nid,x,y\n1,11,48\n2,11,48.0005\n"),
+        ("p", osmnx("epsg:4326", (11, 48), (11, 48.0005))),
+        ("p", osmnx("EPSG:32632", (600_000, 5_300_000), (600_056, 5_300_000))),  # metres
+        ("p", osmnx("EPSG:2263", (1_000_000, 200_000), (1_000_184, 200_000))),  # feet
+        ("p", osmnx("EPSG:3857", (0, 8_399_738), (112, 8_399_738))),  # twice as long at 60° N
+        ("p", json.dumps({"type": "FeatureCollection", "features": [point(48), point(48.0005)]})),
+        ("p", '[{"id": 1, "x": 0, "y": 0}, {"id": 2, "pos": [56, 0]}]'),
+        ("p", '{"a": [0, 0], "b": [0, 56]}'),
+        ("p", f"<simconf><simulation>{mote(7, 0)}{mote(9, 56)}</simulation></simconf>"),
+        ("p", "0 0.0 0 0\n1 0.0 56 0\n1 9.5 900 0\n"),
+        ("p", "id,time,x,y\n1,5,900,0\n0,0,0,0\n1,0,56,0\n"),
+        ("p", "$node_(0) set X_ 0\n$node_(0) set Y_ 0\n$node_(4) set X_ 56\n$node_(4) set Y_ 0\n"),
+        ("p.movements", "0.0 0 0 5.0 900 0\n0.0 56 0\n"),
+        ("p", "2\n1 0 0\n2 56 0\n"),
+    ],
+)
+def test_forms_of_one_distance(read, name, content):
+    graphs = [read(content, name, radius=metres) for metres in (55, 57)]
+    assert [(graph.n, graph.edge_count) for graph in graphs] == [(2, 0), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,37.3,-121.9\n2,37.3005,-121.9\n3,37.31,-121.9\n",
+        "id,x,y\n1,-121.9,37.3\n2,-121.9,37.3005\n3,-121.9,37.31\n",
+        osmnx(None, (-121.9, 37.3), (-121.9, 37.3005), (-121.9, 37.31)),
+        "x,y,lat,lon\n0,0,37.3,-121.9\n1,0,37.3005,-121.9\n2,0,37.31,-121.9\n",
+    ],
+)
+def test_positions_that_may_be_degrees_are_asked_about(read, content):
+    with pytest.raises(InputError, match=r"could be degrees|other distances") as refused:
+        read(content, radius=100)
+    counts = [read(content, radius=100, **options).edge_count for options in offered(refused.value)]
+    assert counts == [1, 3]
+
+
+def test_a_small_field_from_the_origin_is_in_lengths(read):
+    assert read("1 0.5 1\n2 24.5 20\n3 40 30.5\n", radius=100).edge_count == 3
+
+
+def test_an_unknown_coordinate_system(read):
+    with pytest.raises(InputError, match="unknown coordinate system 'mine'"):
+        read(osmnx("mine", (0, 0)), radius=1)

@@ -5,7 +5,9 @@ import os
 from pathlib import Path
 
 import pytest
+from support import offered
 
+from vicinal.errors import InputError
 from vicinal.topologies.loading import load
 
 FOLDER = os.environ.get("VICINAL_PUBLIC_DATA")
@@ -18,5 +20,10 @@ GRAPHS = [row for row in csv.DictReader(SOURCES, delimiter="\t") if ".uai" not i
 
 @pytest.mark.parametrize("row", GRAPHS, ids=lambda row: row["file"])
 def test_counts(row):
-    graph = load(Path(FOLDER, row["file"]), radius=float(row["radius"]) if row["radius"] else None)
+    """At most after the first option that a refusal shows."""
+    path, radius = Path(FOLDER, row["file"]), float(row["radius"]) if row["radius"] else None
+    try:
+        graph = load(path, radius)
+    except InputError as refusal:
+        graph = load(path, radius, **offered(refusal)[0])
     assert (graph.n, graph.edge_count) == (int(row["vertices"]), int(row["edges"]))

@@ -56,23 +56,31 @@ def read(table: Table) -> Builder:
 
 
 def _square(table: Table, width: int) -> Matrix | None:
-    if abs(len(table) - width) > 1 or width < 2:
+    is_ragged = width**2 > 20 * table.widths.sum()
+    if abs(len(table) - width) > 1 or width < 2 or is_ragged:
         return None
     codes = np.column_stack([table.column(i) for i in range(width)])
     above, beside = codes[0], codes[:, 0]
-    first = table.row(0)
-    if (len(table) == width and width > 2 and not cells.is_number(first[0])) or len(first) < width:
-        names = above[1:] if len(first) == width else above[:-1]  # R writes no corner
-        if len(table) == width and np.array_equal(np.sort(names), np.sort(beside[1:])):
-            order = np.argsort(names)[np.argsort(np.argsort(beside[1:]))]
-            return _of_numbers(table, codes[1:, 1:][:, order], beside[1:], True)
-    if len(table) == width:
-        return _of_numbers(table, codes, None)
     if len(table) > width:
-        are_names = len(set(first) - {""}) == width
-        return _of_numbers(table, codes[1:], above) if are_names else None
-    are_names = len(set(beside.tolist()) - {0}) == len(table) > 1
-    return _of_numbers(table, codes[:, 1:], beside) if are_names else None
+        return _of_numbers(table, codes[1:], above) if _are_names(above) else None
+    if len(table) < width:
+        return _of_numbers(table, codes[:, 1:], beside) if _are_names(beside) else None
+    first = table.row(0)
+    above, beside = above[1:] if len(first) == width else above[:-1], beside[1:]  # R has no corner
+    has_corner = len(first) < width or not cells.is_number(first[0])
+    if has_corner and _are_names(above) and np.array_equal(np.sort(above), np.sort(beside)):
+        order = np.argsort(above)[np.argsort(np.argsort(beside))]
+        return _of_numbers(table, codes[1:, 1:][:, order], beside, True)
+    if plain := _of_numbers(table, codes, None):
+        return plain
+    if has_corner and _are_names(above) and _are_names(beside):
+        is_index = table.texts[beside].tolist() == list(map(str, range(width - 1)))
+        return _of_numbers(table, codes[1:, 1:], above if is_index else beside)
+    return None
+
+
+def _are_names(codes: Ints) -> bool:
+    return len(set(codes.tolist()) - {0}) == len(codes) > 1
 
 
 def _of_numbers(table: Table, codes: Ints, names: Ints | None, both: bool = False) -> Matrix | None:

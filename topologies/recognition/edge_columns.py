@@ -144,13 +144,9 @@ def _by_position(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColu
     is_declared = any(line.split()[1:2] in _KONECT for line in table.opening[:1])
     others = {i: name for i, name in _UNNAMED.items() if i < table.width}
     if table.width > WIDEST_WITHOUT_HEADER:
-        reason = f"it has {table.width:,} columns and no header"
-        doubts = [
-            *doubts,
-            Doubt(
-                reason, _likely_ends(table, list(content.label_pairs(table, range(table.width))))
-            ),
-        ]
+        pairs = list(content.label_pairs(table, range(table.width)))
+        choices = _likely_ends(table, pairs) + _spaced_names(table)
+        doubts = [*doubts, Doubt(f"it has {table.width:,} columns and no header", choices)]
     elif not is_stated and not is_declared:
         doubts = [*doubts, *_doubts(table)]
     if not doubts:
@@ -184,9 +180,7 @@ def _doubts(table: Table) -> Iterator[Doubt]:
         choices = _likely_ends(table, [*overlaps][:2])
         if table.widths.min() > 1:
             choices.insert(0 if own else 2, Choice("columns", "source,target,kind", "it is a kind"))
-        if table.separator == "spaces":
-            choices.append(spaced_names.CHOICE)
-        yield Doubt(reason, choices)
+        yield Doubt(reason, choices + _spaced_names(table))
     for column, pair in (0, (1, 2)), (1, (0, 2)):
         if _holds_keyword(table, column) and all(map(_holds_whole_numbers, [table] * 2, pair)):
             reason = f"{quoted(table.sample(column)[0])} looks like a keyword, not a vertex"
@@ -196,6 +190,11 @@ def _doubts(table: Table) -> Iterator[Doubt]:
     if _may_be_rates(table):
         choice = Choice("columns", "source,target,delivery", "measured links; 0 is no link")
         yield Doubt("its third column may hold delivery rates or weights", [choice])
+
+
+def _spaced_names(table: Table) -> list[Choice]:
+    has_words = not all(content.holds_numbers(table, i) for i in range(3))
+    return [spaced_names.CHOICE] if has_words and table.separator == "spaces" else []
 
 
 def _holds_keyword(table: Table, column: int) -> bool:

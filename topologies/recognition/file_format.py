@@ -53,7 +53,7 @@ _NOT_READ = {
     ".lgl": f"LGL, {_CONVERT}",
 }
 _NOT_READ_BY_OPENING = {
-    r"((//|#).*\n\s*+)*+(strict\s+)?(di)?graph\b[^\n{]*\s*\{\s*(?!['}])": _NOT_READ[".dot"],
+    r"((//|#).*\n\s*+)*+(strict\s+)?(di)?graph\b[^\n{]*+\s*+\{\s*+(?!['}])": _NOT_READ[".dot"],
     r">>(graph|sparse)6<<": _NOT_READ[".g6"],
     r"(c.*\n\s*+)*+p[ \t]+w?cnf[ \t]|(MARKOV|BAYES)\s+\d+\s*\n": _MODEL,
     r"(c.*\n\s*+)*+p[ \t]+(max|min|asn)[ \t]+\d": f"a DIMACS flow problem, {_CONVERT}",

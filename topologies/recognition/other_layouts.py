@@ -29,7 +29,6 @@ _EDGES = Choice("format", "edges", "every row is an edge")
 _MATRIX = Choice("format", "matrix", "an adjacency matrix")
 _METIS = Choice("format", "metis", "the counts, then the neighbours of vertex 1, 2, ...")
 _TGF = Choice("format", "tgf", "vertices above the line #, and edges below it")
-_NEIGHBOURS = ("neighbors", "neighbours", "adjacency", "adjacent", "links", "connections")
 
 
 def only_one(table: Table, square: matrix.Matrix | None, text: str) -> Builder | None:
@@ -66,24 +65,14 @@ def of_first_row(table: Table, text: str) -> Iterator[Doubt]:
         reason = f"{quoted(' '.join(first))} matches the numbers of vertices and edges that follow"
         yield Doubt(reason, [_COUNTED, _EDGES] if len(first) > 1 else [_COUNTED], 0)
     elif _may_be_header(table):
-        sharing = content.label_pairs(table.select(slice(1, None)), range(len(first)))
-        pairs = [*names.possible_ends(first), *sharing][:3] or [(0, 1)]
-        choices = []
-        for roles in (
-            [table.typed] if table.typed else [{u: "source", v: "target"} for u, v in pairs]
-        ):
-            named = [
-                f"{role}={first[i]}" for i, role in roles.items() if role != SKIP and first[i:]
-            ]
-            choices.append(Choice("columns", ",".join(named), "it is a header"))
-        yield Doubt(f"{quoted(first)} may be a header or an edge", [*choices, _EDGES], 0)
+        yield Doubt(f"{quoted(first)} may be a header or an edge", [*_as_header(table), _EDGES], 0)
 
 
 def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[Doubt]:
     if square and _may_be_matrix(square):
         yield Doubt("it is square, and could be a matrix", [_MATRIX])
     if table.header:
-        if table.width == 2 and names.key(table.header[1]) in _NEIGHBOURS:
+        if table.width == 2 and table.find("neighbours") == [1]:
             yield Doubt(f"{table.header[1]} may list several vertices", [_ADJACENCY])
         return
     if _may_be_tgf(table, text):
@@ -97,7 +86,7 @@ def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[
         usual = header.usual_width(table.top(200))
         for row in np.flatnonzero(table.widths != usual)[:1]:
             yield Doubt(header.misfit(table, row, usual), [_ADJACENCY, *spaced], row)
-    if spaced and table.width > 3:
+    if spaced and table.width == WIDEST_WITHOUT_HEADER:
         yield Doubt("it has words after the second column, where numbers belong", spaced)
     if table.width > 2 and _is_symmetric_list(table):
         yield Doubt("as lists of neighbours, its rows agree with each other", [_ADJACENCY])
@@ -134,6 +123,15 @@ def _may_be_header(table: Table) -> bool:
     if first[0].startswith("(") or not (is_spreadsheet or stands_alone or is_unlike):
         return bool(names.telling(first))
     return True
+
+
+def _as_header(table: Table) -> Iterator[Choice]:
+    first = table.row(0)
+    sharing = content.label_pairs(table.select(slice(1, None)), range(len(first)))
+    pairs = [*names.possible_ends(first), *sharing][:3] or [(0, 1)]
+    for roles in [table.typed] if table.typed else [{u: "source", v: "target"} for u, v in pairs]:
+        named = [f"{role}={first[i]}" for i, role in roles.items() if role != SKIP and first[i:]]
+        yield Choice("columns", ",".join(named), "it is a header")
 
 
 def _form(name: str) -> str:

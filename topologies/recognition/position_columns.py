@@ -82,7 +82,9 @@ def _vertex(table: Table, axes: dict[str, int]) -> int | None:
     candidates = [i for i in [*named, *leading] if content.may_hold_labels(table, i)]
     if table.find("time") or table.find("round"):
         return next(iter(candidates), None)
-    return next((i for i in candidates if content.is_distinct(table, i)), next(iter(named), None))
+    candidates = [i for i in candidates if content.is_distinct(table, i)]
+    # A name that repeats in a typed table is a slip; among records, such as a map's, it is usual.
+    return next(iter(candidates or (named if table.separator else [])), None)
 
 
 def _by_position(table: Table) -> PositionColumns:

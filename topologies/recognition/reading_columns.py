@@ -127,21 +127,24 @@ def _counts_rows(table: Table, column: int) -> bool:
 
 
 def _by_position(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
-    problem = (
-        f"readings need the columns vertex, round and value; it has {table.width} without a header"
-    )
-    first, *others = table.row(0)
-    is_header = not cells.is_number(first) and not times.holds_times(table, 0) and len(table) > 1
-    if is_header and vertices and all(label in vertices for label in cells.labels(others)):
-        if first not in vertices and content.holds_numbers(table.select(slice(1, None)), 0):
-            choice = Choice(OPTION, f"round={first}", "a header, with a column for each vertex")
-            raise refusal(table.path, problem, [choice])
+    problem = f"{_NEEDED} {table.width} without a header"
+    if vertices and _may_head_own_columns(table, vertices):
+        meaning = "its first row is a header, with a column for each vertex"
+        raise refusal(table.path, problem, [Choice(OPTION, f"round={table.row(0)[0]}", meaning)])
     if table.width == 3:
         if _holds_vertices(table, 0, vertices) or not _holds_vertices(table, 1, vertices):
             are_times = times.holds_times(table, 1) or _are_since_1970(table, 1)
             return ReadingColumns(0, [1], not are_times, {2: "value"})
         problem = "its second column names the vertices, and its first does not"
     raise refusal(table.path, problem, _choices(table, vertices))
+
+
+def _may_head_own_columns(table: Table, vertices: Collection[Label]) -> bool:
+    first, *others = table.row(0)
+    if first in vertices or cells.is_number(first) or len(table) == 1:
+        return False
+    is_above_numbers = content.holds_numbers(table.select(slice(1, None)), 0)
+    return is_above_numbers and all(label in vertices for label in cells.labels(others))
 
 
 def _are_since_1970(table: Table, column: int) -> bool:

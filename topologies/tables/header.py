@@ -14,6 +14,7 @@ from vicinal.topologies.tables.table import Table
 from vicinal.wording import counted, quoted
 
 MAX_TITLE_ROWS = 30
+MAX_COLUMNS = 20_000
 
 Rows = list[list[str]]
 
@@ -90,6 +91,10 @@ def _under_header(table: Table) -> Table:
 
 
 def _checked(table: Table) -> Table:
+    if table.header and table.width > MAX_COLUMNS:
+        raise InputError(f"{table.path} has more than the limit of {MAX_COLUMNS:,} named columns")
+    if table.header and len(table) * table.width > 10**7 + 100 * table.widths.sum():
+        raise InputError(f"{table.path}: its rows are far shorter than its header")
     for row in np.flatnonzero(table.widths > table.width)[:1]:
         raise table.error(row, misfit(table, row, table.width))
     first, *rest = table.row(-1)
@@ -151,8 +156,9 @@ def _known_header(top: Rows) -> int | None:
             break
         header, below = _names(row), top[at + 1 : at + 6]
         is_misfit = len(row) != usual_width(below or [row])
-        opens_with_time = names.role(row[0]) in ("round", "time") and not is_misfit
-        if opens_with_time and below and all(other[0][:1].isdigit() for other in below):
+        is_widest = len(row) == max(map(len, below), default=0)
+        opens_with_time = is_widest and names.role(row[0]) in ("round", "time")
+        if opens_with_time and all(other[0][:1].isdigit() for other in below):
             return at  # the other names may be those of sensors, and numbers
         if not (pair := names.telling(header)):
             continue

@@ -23,6 +23,7 @@ _NAMES = {
     ),
     "loss": ("loss lossrate lossratio lossprobability packetloss packetlossrate plr", ""),
     "vertex": ("vertex node mote sensor device", "id mac station name label"),
+    "neighbours": ("neighbors neighbours adjacency adjacent connections", ""),
     "x": ("x easting east", ""),
     "y": ("y northing north", ""),
     "z": ("z height altitude alt elevation", ""),
@@ -49,7 +50,7 @@ _FILLER = re.compile(
     r"|(?<=^[xyz])(pos|position|coord|coordinate|loc|location)$"
 )
 _PAIRS = ("source", "target"), ("x", "y"), ("longitude", "latitude")
-_PAIRS_OF_READINGS = ("vertex", "round"), ("vertex", "time")
+_BESIDE_A_VERTEX = ("vertex", "round"), ("vertex", "time"), ("vertex", "neighbours")
 
 
 @lru_cache(maxsize=1024)
@@ -92,7 +93,7 @@ def possible_ends(names: list[str]) -> list[tuple[int, int]]:
 
 def telling(names: list[str]) -> tuple[int, int] | None:
     """The two columns whose names suggest that this row is a header, such as source and target."""
-    for pair in (*_PAIRS, *_PAIRS_OF_READINGS):
+    for pair in (*_PAIRS, *_BESIDE_A_VERTEX):
         first, second = (find(names, wanted, loose=True) for wanted in pair)
         if first and second:
             return first[0], second[0]

@@ -97,7 +97,10 @@ class Table:
 
     def distinct(self, column: int) -> Ints:
         if column not in self._distinct:
-            self._distinct[column] = np.flatnonzero(np.bincount(self.column(column)))
+            codes = self.column(column)
+            is_wide = len(self.texts) > 8 * len(self)  # counting would cost more than sorting
+            found = np.unique(codes) if is_wide else np.flatnonzero(np.bincount(codes))
+            self._distinct[column] = found
         return self._distinct[column]
 
     def sample(self, column: int) -> list[str]:
@@ -143,9 +146,9 @@ class Table:
             found.extend(map(function, self.texts[distinct].tolist()))
         except InputError as error:
             raise self.error(np.argmax(codes == distinct[len(found)]), error) from None
-        by_code = np.empty(len(self.texts), kind)
-        by_code[distinct] = np.fromiter(found, kind, len(found))
-        return by_code[codes]
+        index = np.empty(len(self.texts), np.intp)
+        index[distinct] = np.arange(len(distinct))
+        return np.fromiter(found, kind, len(found))[index[codes]]
 
     def numbers(self, column: int, gaps: bool = False) -> NDArray[np.float64]:
         """With `gaps`, a missing number is NaN."""
