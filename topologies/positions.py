@@ -40,13 +40,10 @@ def complete(attrs: dict[str, Any]) -> None:
 
 def known(graph: Topology) -> tuple[Points, bool]:
     """A row (x, y, z) per vertex, NaN if it has no position; and whether x and y are degrees."""
-    system = graph.graph_attrs.get("crs")
     flat = cartesian(graph)
-    if np.isnan(flat).all() or (system and crs.is_geographic(system)):
-        on_earth = geographic(graph)
-        if not np.isnan(on_earth).all():
-            return on_earth, True
-    return crs.measurable(flat, system) if system and not np.isnan(flat).all() else (flat, False)
+    if np.isnan(flat).all() and not np.isnan(on_earth := geographic(graph)).all():
+        return on_earth, True
+    return flat, False
 
 
 def cartesian(graph: Topology) -> Points:
@@ -62,11 +59,16 @@ def geographic(graph: Topology) -> Points:
 def required(graph: Topology, purpose: str) -> Points:
     """Every vertex's position. Longitudes and latitudes become metres in space."""
     points, in_degrees = known(graph)
+    system = None if in_degrees else graph.graph_attrs.get("crs")
+    if system and crs.is_geographic(system) and not np.isnan(named := geographic(graph)).any():
+        points = named
     if len(missing := np.flatnonzero(np.isnan(points[:, 0]))):
         raise InputError(
             f"{purpose} needs positions (x and y, pos, or Longitude and Latitude), and vertex "
             f"{quoted(graph.labels[missing[0]])} of {graph.name} has none"
         )
+    if system:
+        points, in_degrees = crs.measurable(points, system)
     if in_degrees and not fit_on_earth(points):
         raise InputError(f"the positions of {graph.name} are too large to be degrees")
     return in_space(points) if in_degrees else points

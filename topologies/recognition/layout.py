@@ -60,9 +60,9 @@ def _holds_positions(table: Table, request: Request) -> bool:
         return request.format == "positions"
     if table.find("source") and table.find("target"):
         return False
-    if position_columns.are_named(table):
-        return True
-    return request.reach is not None and not names.possible_ends(list(table.typed.values()))
+    if request.reach is None:
+        return position_columns.are_named(table) and not names.possible_ends(table.names)
+    return position_columns.are_named(table) or not names.possible_ends([*table.typed.values()])
 
 
 def _without_count(table: Table) -> Table:
