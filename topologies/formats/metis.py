@@ -37,7 +37,5 @@ def read(text: str, path: str) -> Builder:
             problem = "itself" if u == v else f"{v}, which does not list it"
             raise InputError(f"{path}: not valid METIS: vertex {u} lists {problem}")
     if arcs.total() != 2 * edges:
-        raise InputError(
-            f"{path}: the header says {edges:,} edges, the file has {len(arcs) // 2:,}"
-        )
+        raise InputError(f"{path}: its header says {edges:,} edges, not {arcs.total() // 2:,}")
     return builder

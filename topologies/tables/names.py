@@ -53,7 +53,7 @@ _PAIRS = ("source", "target"), ("x", "y"), ("longitude", "latitude")
 _BESIDE_A_VERTEX = ("vertex", "round"), ("vertex", "time"), ("vertex", "neighbours")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2**15)
 def key(name: str) -> str:
     """`FromNodeId`, `from_node` and `From` are one name; so are `x_location` and `X (m)`."""
     bare = re.sub(r"[\W_]", "", re.sub("#$", "number", _UNIT.sub("", name[:100].lower())))
@@ -94,7 +94,7 @@ def possible_ends(names: list[str]) -> list[tuple[int, int]]:
 def telling(names: list[str]) -> tuple[int, int] | None:
     """The two columns whose names suggest that this row is a header, such as source and target."""
     for pair in (*_PAIRS, *_BESIDE_A_VERTEX):
-        first, second = (find(names, wanted, loose=True) for wanted in pair)
+        first, second = (find(names[:1000], wanted, loose=True) for wanted in pair)
         if first and second:
             return first[0], second[0]
     return None
