@@ -49,7 +49,8 @@ class RunSpec:
             from vicinal.topologies.readings import read_readings
 
             where, given = str(given), read_readings(given, columns, set(graph.labels))
-            self.topology = replace(graph, notes=[*graph.notes, *given.notes])
+            notes, revision = [*graph.notes, *given.notes], max(graph.revision, given.revision)
+            self.topology = replace(graph, notes=notes, revision=revision)
         elif columns is not None:
             raise InputError("readings_columns says how to read a file, and readings names none")
         if given is None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.topologies.choices import Renaming, by_attribute
-from vicinal.topologies.graph import Label, Topology
+from vicinal.topologies.graph import LATEST_REVISION, Label, Topology
 from vicinal.wording import counted, quoted
 
 DELIVERY = "delivery"  # the edge attribute that holds a rate, or {sender: rate}
@@ -37,6 +37,7 @@ class Builder:
         self.notes = list(notes)
         self.directed = directed
         self.graph_attrs: dict[str, Any] = {}
+        self.revision = LATEST_REVISION
         self.only_positions = False  # a radius or a radio has to make the edges
         self.axes_are_known = False  # whether the file says that x and y are no degrees
         self.renaming: Renaming = by_attribute

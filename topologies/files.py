@@ -29,7 +29,7 @@ from vicinal.topologies.formats import (
     xml_graph,
 )
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.recognition import coordinates, file_format, layout
+from vicinal.topologies.recognition import coordinates, file_format, layout, revision
 from vicinal.topologies.tables import delimited, names
 from vicinal.topologies.tables.table import Table
 from vicinal.topologies.text import decode, extension, read_bytes
@@ -76,6 +76,7 @@ def parse_graph(content: bytes, request: Request) -> Topology:
     if not builder.numbers:
         raise InputError(f"{path} has no vertices")
     graph = builder.build(Path(path).name)
+    graph.revision = builder.revision
     for attrs in graph.attrs.values():
         positions.complete(attrs)
     if request.columns and not is_table:
@@ -91,6 +92,7 @@ def parse_graph(content: bytes, request: Request) -> Topology:
             )
     elif not typed & {"x", "longitude"}:
         coordinates.settle(graph, path, request.reach, builder.renaming, builder.axes_are_known)
+        graph.revision = revision.of_distances(graph)
     return graph
 
 

@@ -13,6 +13,7 @@ from vicinal.wording import counted
 
 Label = Any  # int, str, or a tuple of labels
 
+FIRST_REVISION, LATEST_REVISION = 1, 2  # of the readers; see recognition/revision.py
 BYTES_PER_VERTEX = 32  # at the peak of `from_edges`, with its input
 BYTES_PER_EDGE = 100
 
@@ -35,6 +36,7 @@ class Topology:
     notes: list[str] = field(default_factory=list)  # how it was read, what was merged or dropped
     graph_attrs: dict[str, Any] = field(default_factory=dict)
     shape: tuple[str, int] | None = None  # to draw it: ("rows", width), ("tree", branching), ...
+    revision: int = FIRST_REVISION  # of the readers, since which its files give this result
 
     @classmethod
     def from_edges(cls, labels: Sequence[Label], edges: ArrayLike, **fields: Any) -> Self:

@@ -12,7 +12,7 @@ from vicinal.errors import InputError
 from vicinal.limits import require_memory
 from vicinal.topologies.choices import parse_columns
 from vicinal.topologies.graph import Label
-from vicinal.topologies.recognition import reading_columns
+from vicinal.topologies.recognition import reading_columns, revision
 from vicinal.topologies.recognition.reading_columns import ReadingColumns
 from vicinal.topologies.tables import delimited, header, reporting, times
 from vicinal.topologies.tables.table import Ints, Table
@@ -26,6 +26,7 @@ class Readings(dict[Label, dict[int, Any]]):
     """Each vertex's value by round."""
 
     notes: list[str]  # the size, and then how the file was read
+    revision: int
 
 
 def read_readings(
@@ -51,6 +52,7 @@ def read_readings(
     if not readings:
         raise InputError(f"{path} has no readings: every value is empty")
     readings.notes = [_size(readings, Path(path).name), _reading(table, found), *table.notes]
+    readings.revision = revision.of_readings(table, found)
     if repeats:
         again = counted(repeats, "reading")
         readings.notes.append(f"skipped {again} for a vertex and round that had one already")

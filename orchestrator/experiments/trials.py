@@ -18,12 +18,9 @@ from vicinal.orchestrator.experiments.experiment import Point
 from vicinal.orchestrator.experiments.sources import Sources
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.spec import RunSpec
+from vicinal.topologies.graph import FIRST_REVISION
 from vicinal.topologies.loading import is_file, load
 from vicinal.topologies.text import extension
-
-# Part of the identity of a cell with a graph or readings file. Raise it when a reader's result
-# changes, so that no sweep mixes cells from two readings of one file.
-_READERS = "readers 2"
 
 _Planned = tuple[RunSpec, list[str], Callable[[int], Any]]  # and the hashes of its files
 
@@ -62,8 +59,8 @@ class Planner:
         else:
             raise InputError("the program or model is empty")
         _check_fit(spec)
-        if has_file or "readings" in options:
-            hashes.append(_READERS)
+        if spec.topology.revision > FIRST_REVISION:  # its files once gave another result
+            hashes.append(f"readers {spec.topology.revision}")
         seen = point.columns if metrics_see_columns else None
         facts = json.dumps(
             [self._shared, _spelled_out(point, spec), point.params, hashes, seen], sort_keys=True

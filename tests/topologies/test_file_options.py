@@ -57,3 +57,32 @@ def test_labels_that_the_terminal_cannot_show_are_escaped(saved):
     path = saved("source,target\nZoë,b\nzoë,c\n")
     done = cli("topology", path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "Zo\\xeb" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "radius", "revision"),
+    [
+        ("1 2\n2 3\n", None, 1),
+        ("from,to,pdr\n1,2,0.5\n", None, 1),
+        ("id,x,y\n1,0,0\n", 1, 1),
+        ("graph [ node [ id 0 w 1.0e-05 ] ]", None, 1),
+        ("graph [ node [ id 0 w 1e-05 ] ]", None, 2),
+        ("t i j\n" + CONTACTS, None, 2),
+        ("from,to,loss\n1,2,0.5\n", None, 2),
+        ("id,x_km,y_km\n1,0,0\n", 1, 2),
+        ("id,lat,lon,altitude\n1,0,0,0\n", 1, 2),
+    ],
+)
+def test_a_file_that_once_gave_another_graph_has_a_later_revision(read, content, radius, revision):
+    assert read(content, radius=radius).revision == revision
+
+
+def test_a_sweep_runs_its_cells_again_for_a_later_revision(saved, monkeypatch):
+    saved("t i j\n" + CONTACTS, "contacts.dat")
+    path = saved(
+        'topology = "contacts.dat"\nprogram = "luby-mis"\nworkers = 0\nseeds = 1', "e.toml"
+    )
+    with monkeypatch.context() as earlier:
+        earlier.setattr("vicinal.topologies.recognition.revision.LATEST_REVISION", 1)
+        assert vicinal.sweep(path).ran == 1
+    assert [vicinal.sweep(path).ran for _ in range(2)] == [1, 0]

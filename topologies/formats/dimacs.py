@@ -4,13 +4,14 @@ from vicinal.errors import InputError
 from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import numbered
-from vicinal.topologies.graph import Topology
+from vicinal.topologies.graph import FIRST_REVISION, Topology
 from vicinal.topologies.tables import cells
 from vicinal.wording import counted, quoted
 
 
 def read(text: str, path: str) -> Builder:
     builder = Builder("read as DIMACS")
+    builder.revision = FIRST_REVISION
     promised, listed, dimensions, placed, skipped = None, 0, 0, 0, 0
     with numbered.lines_of_words(text, path, comment="c") as lines:
         for kind, *words in lines:

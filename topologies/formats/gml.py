@@ -9,7 +9,7 @@ from vicinal import specs
 from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder, checked_label
 from vicinal.topologies.formats.export import flat, flat_attrs, links
-from vicinal.topologies.graph import Topology
+from vicinal.topologies.graph import FIRST_REVISION, Topology
 
 _NAMED_BY = "vicinal_names"  # GML's ids are ints, so `write` says which key holds other names
 _OPENING = re.compile(r'"[^"]*"|#.*|\b(graph\s*\[)')
@@ -25,6 +25,8 @@ def read(text: str, path: str) -> Builder:
     key = str(parsed.graph.pop(_NAMED_BY, "id"))
     builder = Builder(f"read as GML, each vertex named by its {key}", directed=parsed.is_directed())
     builder.graph_attrs = parsed.graph
+    if not any(match[1] for match in _ODD_REAL.finditer(text)):
+        builder.revision = FIRST_REVISION
     labels = {}
     try:
         for node, attrs in parsed.nodes(data=True):

@@ -7,7 +7,7 @@ from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import xml_graph
 from vicinal.topologies.formats.export import edge_rows, flat, flat_attrs
-from vicinal.topologies.graph import Topology
+from vicinal.topologies.graph import FIRST_REVISION, Topology
 
 _NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 
@@ -20,12 +20,15 @@ def read(root: Element) -> Builder:
     if len(graphs) != 1:
         raise InputError("not GraphML with one <graph> inside <graphml>")
     nested = _flatten(graphs[0])
+    owners = {key.get("for") for key in root.findall("{*}key/{*}default/..")}
     _spell_out_keys(root, graphs[0])
     builder = xml_graph.build(
         root, "GraphML", lambda file: nx.read_graphml(file, force_multigraph=True)
     )
     if nested:
         builder.notes.append("took the vertices and edges of nested graphs into one")
+    elif owners <= {"node", "edge"} and not _has_degrees_as_text(root):
+        builder.revision = FIRST_REVISION
     return builder
 
 
@@ -39,6 +42,11 @@ def write(graph: Topology) -> str:
     result.add_edges_from(edge_rows(graph))
     lines = nx.generate_graphml(result)
     return "\n".join(['<?xml version="1.0" encoding="utf-8"?>', *lines, ""])
+
+
+def _has_degrees_as_text(root: Element) -> bool:
+    keys = [key for key in root.findall("{*}key") if key.get("attr.type", "string") == "string"]
+    return any(key.get("attr.name") in xml_graph.COORDINATES[2:] for key in keys)
 
 
 def _flatten(graph: Element) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import numbered
-from vicinal.topologies.graph import Topology
+from vicinal.topologies.graph import FIRST_REVISION, Topology
 from vicinal.topologies.tables import cells
 from vicinal.wording import quoted
 
@@ -16,6 +16,7 @@ from vicinal.wording import quoted
 def read(text: str, path: str) -> Builder:
     banner = text.lstrip().partition("\n")[0].lower().split()
     builder = Builder("read as Matrix Market", directed="general" in banner)
+    builder.revision = FIRST_REVISION
     with numbered.lines_of_words(text, path, comment="%") as lines:
         size = [numbered.natural(word) for word in next(lines, [])]
         dense = "array" in banner

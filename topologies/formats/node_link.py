@@ -8,7 +8,7 @@ from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder, checked_label
 from vicinal.topologies.choices import Choice, refusal
 from vicinal.topologies.formats.export import links
-from vicinal.topologies.graph import Label, Topology
+from vicinal.topologies.graph import FIRST_REVISION, Label, Topology
 
 BY_INDEX = "d3-index"  # the format whose links give places in the list of nodes
 _ENDS = "source", "target"
@@ -24,6 +24,7 @@ def read(data: dict[str, Any], path: str, by_index: bool = False) -> Builder:
         raise InputError(f'{path} has both "links" and "edges"; keep one')
     edge_key = "links" if data.get("links") else "edges"
     builder = Builder("read as node-link JSON", directed=data.get("directed") is True)
+    builder.revision = FIRST_REVISION
     if isinstance(data.get("graph"), dict):
         builder.graph_attrs = data["graph"]
     nodes = [node if isinstance(node, dict) else {"id": node} for node in data["nodes"]]

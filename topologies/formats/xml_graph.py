@@ -15,7 +15,7 @@ from vicinal.topologies.builder import Builder
 from vicinal.topologies.text import decode
 
 # yEd and OSMnx write these as text.
-_COORDINATES = ("x", "y", "z", "lon", "lat", "longitude", "latitude", "Longitude", "Latitude")
+COORDINATES = ("x", "y", "z", "lon", "lat", "longitude", "latitude", "Longitude", "Latitude")
 
 
 def parse(content: bytes, path: str) -> Element:
@@ -70,7 +70,7 @@ def build(root: Element, name: str, read: Callable[[io.BytesIO], Any]) -> Builde
 def _with_position(attrs: dict[str, Any]) -> dict[str, Any]:
     drawn = attrs["viz"].get("position", {}) if isinstance(attrs.get("viz"), dict) else {}
     found = {key: value for key, value in (drawn | attrs).items() if value is not None}
-    for axis in _COORDINATES:
+    for axis in COORDINATES:
         if isinstance(found.get(axis), str):
             with suppress(ValueError):
                 found[axis] = specs.number(found[axis])

@@ -15,7 +15,7 @@ from vicinal.topologies.formats import (
     position_table,
     spaced_names,
 )
-from vicinal.topologies.recognition import edge_columns, other_layouts, position_columns
+from vicinal.topologies.recognition import edge_columns, other_layouts, position_columns, revision
 from vicinal.topologies.tables import header, names
 from vicinal.topologies.tables.table import Table
 
@@ -44,7 +44,9 @@ def read(table: Table, request: Request, text: str) -> Builder:
         if square and len(square.values) > 2 and square.is_undirected:
             raise InputError(f"{table.path} is a matrix, not positions; give no radius or radio")
         named = _without_count(named)
-        return position_table.read(named, position_columns.find(named))
+        builder = position_table.read(named, axes := position_columns.find(named))
+        builder.revision = revision.of_positions(named, axes)
+        return builder
 
     doubts: list[Doubt] = []
     if request.format is None and not (named.header and named.find("source")):
@@ -52,7 +54,11 @@ def read(table: Table, request: Request, text: str) -> Builder:
             return only
         doubts += other_layouts.of_first_row(named, text)
         doubts += other_layouts.of_shape(named, square, text) if is_open else []
-    return edge_table.read(named, edge_columns.find(named, doubts, request.format is not None))
+    ends = edge_columns.find(named, doubts, is_stated=request.format is not None)
+    builder = edge_table.read(named, ends)
+    if request.format is None:
+        builder.revision = revision.of_edges(named, ends)
+    return builder
 
 
 def _holds_positions(table: Table, request: Request) -> bool:
