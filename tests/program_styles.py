@@ -5,7 +5,10 @@ program hashes all that it sees into its messages, so any leak between vertices 
 """
 
 # ruff: noqa: E501 - a style reads best on one line
+import json
 import random
+import subprocess
+import sys
 
 STYLES = {
     "global": ("N = 0\ndef f(x):\n    global N\n    N += x\n    return N", "f(x)"),
@@ -151,3 +154,10 @@ async def body(node, table):
     launch = _LAUNCH.format(take="from proto import program" * imported, seed=seed, faults=faults)
     (folder / "main.py").write_text(source * (not imported) + launch)
     return folder / "main.py"
+
+
+def result(script, **options):
+    command = [sys.executable, script, json.dumps(options)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
+    return done.stdout

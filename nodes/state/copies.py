@@ -51,6 +51,7 @@ RESOURCES = (
     *(io.IOBase, socket.socket, mmap.mmap, np.memmap, ctypes.CDLL, logging.Handler),
     *(type(threading.Lock()), type(threading.RLock()), threading.Thread, Executor),
 )
+_WRITTEN_IN_C = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _LONG_TEXT = 64
 
 
@@ -63,7 +64,9 @@ def is_library(name: str, file: str | None) -> bool:
 
 
 def from_library(kind: type) -> bool:
-    name = str(kind.__module__)
+    name = kind.__module__
+    if not isinstance(name, str) or name.startswith("_cython") or kind.__flags__ & _WRITTEN_IN_C:
+        return True  # their modules may have no file, like a notebook's
     return is_library(name, getattr(sys.modules.get(name), "__file__", None))
 
 

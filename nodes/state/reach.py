@@ -116,7 +116,7 @@ class Reach:
             own = self._is_own(vars(code)) and (is_python or code.__spec__ is None)
             (self.modules if own else self.libraries)[id(code)] = code
         elif isinstance(code, type):
-            if not from_library(code) or code.__module__.partition(".")[0] in self._packages:
+            if not from_library(code) or str(code.__module__).partition(".")[0] in self._packages:
                 self._visit_class(code)
         elif self._is_own(code.__globals__):
             self._visit_function(code)

@@ -62,43 +62,49 @@ class _Pickler(cloudpickle.Pickler):
         self._imported: dict[int, _Call] = {}  # what a host takes from its own import, by id
 
     def dump_with_variables(self, value: Any, differing: Collection[int] | None) -> None:
-        reach, assignments = self._reach, []
-        namespaces = [function.__globals__ for function in reach.functions.values()]
-        modules = {
-            id(n): self._module(n) for n in [*namespaces, *map(vars, reach.modules.values())]
-        }
-        variables, imported = dict(reach.variables), []
-        for function in reach.functions.values():  # a program that no other function names
-            namespace, name = function.__globals__, function.__name__
-            if namespace.get(name) is function and id(namespace) not in self._new_modules:
-                found = Variable(namespace, name, name, function, Template(function))
-                variables.setdefault((id(namespace), name), found)
+        filled, imported = self._sorted_variables()
+        later: list[Assignment] = []
+        for at, (owner, name, label, current, template) in enumerate(imported):
+            if differing is None or at in differing:
+                later += self._assignments(owner, name, label, current, template)
+            elif not issubclass(type(current), type | ModuleType):
+                self._imported.setdefault(id(current), _Call(read, (owner, name)))
+        # This comes first, so that nothing else is unpickled unless the worker's import agrees.
+        unsure = imported if differing is not None and not differing else []
+        compared = _Call(shipment.compare, ([(*v[:2], fingerprint(v.value)) for v in unsure],))
+        calls = [_Call(shipment.assign, (None, filled)), *self._imported.values()]
+        for kind in filter(self._is_importable, self._reach.classes.values()):
+            calls.append(_Call(shipment.require_unedited, (kind, list(vars(kind)), _members(kind))))
+        # An import may have filled a cache, which starts empty at each vertex in other modes.
+        caches = [v.value for v in imported if type(v.value) is CACHED and differing is not None]
+        calls += [_Call(operator.methodcaller("cache_clear"), (cache,)) for cache in caches]
+        new, submodules = list(self._new_modules.values()), list(self._submodules())
+        self.dump(_Call(shipment.receive, (compared, value, later, new, calls, submodules)))
+
+    def _sorted_variables(self) -> tuple[list[Assignment], list[Variable]]:
+        """Those that fill new modules, and those of the modules and classes that hosts import."""
+        reach, variables = self._reach, dict(self._reach.variables)
+        # What a module defines is found there by `pickle`, even if no function names it.
+        defined: list[Any] = [*reach.functions.values(), *reach.classes.values()]
+        homes = [
+            item.__globals__ if type(item) is FunctionType else _namespace_of(item)
+            for item in defined
+        ]
+        for item, home in zip(defined, homes, strict=True):
+            if home.get(name := item.__name__) is item:
+                variables.setdefault(
+                    (id(home), name), Variable(home, name, name, item, Template(item))
+                )
+        namespaces = filter(None, [*homes, *map(vars, reach.modules.values())])
+        modules = {id(namespace): self._module(namespace) for namespace in namespaces}
+        filled, imported = [], []
         for variable in (v for v in variables.values() if v.value is not ABSENT):
             owner = variable.owner
             if id(owner) in self._new_modules:
-                assignments.append((modules[id(owner)], variable.name, variable.value))
+                filled.append((modules[id(owner)], variable.name, variable.value))
             elif id(owner) in modules or (isinstance(owner, type) and self._is_importable(owner)):
                 imported.append(variable._replace(owner=modules.get(id(owner), owner)))
-        for at, (owner, name, label, current, template) in enumerate(imported):
-            if differing is None or at in differing:
-                assignments += self._assignments(owner, name, label, current, template)
-            elif not issubclass(type(current), type | ModuleType):
-                self._imported.setdefault(id(current), _Call(read, (owner, name)))
-        # It comes first, so that nothing else is unpickled unless the worker's import agrees.
-        unsure = imported if differing is not None and not differing else []
-        compared = _Call(shipment.compare, ([(*v[:2], fingerprint(v.value)) for v in unsure],))
-        new = list(self._new_modules.values())
-        filled = _Call(shipment.assign, (None, [a for a in assignments if a[0] in new]))
-        later = [assignment for assignment in assignments if assignment[0] not in new]
-        checks = [
-            _Call(shipment.require_unedited, (kind, list(vars(kind)), _members(kind)))
-            for kind in filter(self._is_importable, reach.classes.values())
-        ]
-        # An import may have filled a cache, which starts empty at each vertex in other modes.
-        caches = [v.value for v in imported if type(v.value) is CACHED and differing is not None]
-        checks += [_Call(operator.methodcaller("cache_clear"), (cache,)) for cache in caches]
-        extras = filled, checks, list(self._imported.values()), list(self._submodules())
-        self.dump(_Call(shipment.receive, (compared, value, later, new, *extras)))
+        return filled, imported
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
@@ -229,6 +235,10 @@ def _default(variable: ContextVar[Any]) -> dict[str, Any]:
     with suppress(LookupError):
         return {"default": Context().run(variable.get)}
     return {}
+
+
+def _namespace_of(kind: type) -> dict[str, Any]:
+    return getattr(sys.modules.get(kind.__module__), "__dict__", {})
 
 
 def _members(kind: type) -> list[Any]:

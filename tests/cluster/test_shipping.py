@@ -4,6 +4,7 @@ import importlib
 import pickle
 import sys
 
+import program_styles
 import pytest
 
 from vicinal.orchestrator.deploy.pickling import ship
@@ -39,3 +40,12 @@ def test_modules_that_import_each_other_go_by_value(tmp_path, monkeypatch):
 
 def test_installed_packages_go_by_name():
     assert pickle.loads(ship(pytest.approx, "it", remote=True)) is pytest.approx
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_programs_of_every_style_give_the_same_on_a_cluster(dask, seed, tmp_path):
+    # A module that the caller has never imported cannot be sent.
+    names = [name for name in program_styles.STYLES if name != "late import"][seed::2]
+    script = program_styles.write_program(tmp_path, seed, names)
+    on_cluster = program_styles.result(script, cluster=dask.address)
+    assert on_cluster == program_styles.result(script, mode="process")

@@ -1,20 +1,10 @@
 """Programs of every style give one result in every placement, each in a launcher of its own."""
 
-import json
 import random
-import subprocess
-import sys
 
 import program_styles as styles
 import pytest
 from support import PLACEMENTS
-
-
-def result(script, **options):
-    command = [sys.executable, script, json.dumps(options)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
 
 
 def drawn(seed):
@@ -30,10 +20,10 @@ SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in ran
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_placement_gives_process_modes_result(seed, tmp_path):
     script = styles.write_program(tmp_path, seed, drawn(seed))
-    results = {name: result(script, **options) for name, options in PLACEMENTS.items()}
+    results = {name: styles.result(script, **options) for name, options in PLACEMENTS.items()}
     assert results == dict.fromkeys(PLACEMENTS, results["process"])
 
 
 def test_these_programs_do_show_shared_state(tmp_path):
     script = styles.write_program(tmp_path, 0, ["list"])
-    assert result(script, workers=0, allow_shared=["L"]) != result(script, workers=0)
+    assert styles.result(script, workers=0, allow_shared=["L"]) != styles.result(script, workers=0)
