@@ -236,3 +236,10 @@ def test_a_sampling_folder_of_format_1_opens_whole():
     assert stored.init.tolist() == [[0, 1, 0]]
     assert list(map(str, stored.settings.network["faults"])) == ["drop:p=0.2"]
     assert stored.model.feasible(np.array([[0, 1, 0], [0, 0, 1]])).tolist() == [True, False]
+
+
+def test_a_run_of_format_1_whose_vertices_shared_a_list_replays_as_recorded():
+    folder = STORED.parent / "shared" / "run"
+    assert vicinal.load_run(folder).results == {0: 3, 1: 3, 2: 3}
+    assert vicinal.replay(folder).identical
+    assert not vicinal.replay(folder, allow_shared=[]).identical
