@@ -1,8 +1,10 @@
-"""Markov random fields as pure mathematics: tables, UAI files, exact laws and influences."""
+"""Markov random fields as pure mathematics: tables, files, exact laws and influences."""
 
+from vicinal.models.cnf import read_cnf
 from vicinal.models.comparison import Comparison, compare
 from vicinal.models.dobrushin import influence, total_influence
-from vicinal.models.families import coloring, hardcore, ising, potts
+from vicinal.models.factor_graph import FactorGraph
+from vicinal.models.families import coloring, dominating_set, hardcore, ising, potts
 from vicinal.models.gibbs import Exact, exact
 from vicinal.models.loading import from_spec
 from vicinal.models.markov import ExactChain, exact_chain
@@ -16,9 +18,11 @@ __all__ = [
     "Comparison",
     "Exact",
     "ExactChain",
+    "FactorGraph",
     "Model",
     "coloring",
     "compare",
+    "dominating_set",
     "exact",
     "exact_chain",
     "from_spec",
@@ -26,6 +30,7 @@ __all__ = [
     "influence",
     "ising",
     "potts",
+    "read_cnf",
     "read_ising",
     "read_mar",
     "read_uai",

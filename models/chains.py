@@ -6,13 +6,14 @@ from numbers import Real
 from typing import Any
 
 from vicinal.errors import InputError, unknown
-from vicinal.models import transitions
-from vicinal.models.tables import Floats
+from vicinal.models import bounds, transitions
+from vicinal.models.model import Model
+from vicinal.models.tables import Clause, Floats
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.structure import color_classes
+from vicinal.wording import vertices_named
 
-# From a graph and Dobrushin's α < 1: the distance shrinks by this factor, every so many rounds.
-Contraction = Callable[[Topology, float], tuple[float, int]]
+MAX_PROPOSAL_SCOPE = 12  # a table on k variables is read 2^k - 1 times for each coin
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,17 @@ class Chain:
     """All that the launcher and the exact tools know of one chain."""
 
     name: str
-    matrices: Callable[..., list[Floats]]  # of its rounds, on a tiny model
-    contraction: Contraction | None = None
-    round_scale: Callable[[int], int] = lambda n: 1  # how its rounds grow with the vertices
+    matrices: Callable[..., list[Floats]] | None = None  # of its rounds, on a tiny model
+    bound: Callable[..., bounds.Bound | None] = lambda model: None  # from a theorem, if one holds
+    round_scale: Callable[[Topology], float] = lambda graph: 1  # for the default limit on rounds
     keeps_law: bool = True
     by_classes: bool = False  # the graph's colour classes take turns
-    starves_hubs: bool = False  # a vertex of degree d moves once in d + 1 rounds
     proposes: bool = False  # it sends proposals as well as values, and takes `activation`
+
+    @property
+    def built_in(self) -> bool:
+        """Of a chain of the user's own, nothing is known but its name."""
+        return self.matrices is not None
 
     @property
     def step_module(self) -> str:
@@ -43,25 +48,25 @@ class Chain:
             raise InputError(f"activation must be above 0 and at most 1, got {activation!r}")
         return {"activation": float(activation)}
 
+    def require_fit(self, model: Model) -> None:
+        """That its step can be taken on a folded model."""
+        for scope, table in model.factors if self.proposes else ():
+            if len(scope) > MAX_PROPOSAL_SCOPE and not isinstance(table, Clause):
+                raise InputError(
+                    f"{self.name} takes tables on at most {MAX_PROPOSAL_SCOPE} variables, but one "
+                    f"is on {vertices_named(model.topology, scope)}; use another algorithm"
+                )
+
 
 _ALL = (
-    Chain(
-        "luby-glauber",
-        transitions.luby_glauber,
-        lambda graph, alpha: (1 - (1 - alpha) / (graph.max_degree + 1), 1),
-        starves_hubs=True,
-    ),
-    Chain("local-metropolis", transitions.local_metropolis, proposes=True),
-    Chain(
-        "glauber",
-        transitions.glauber,
-        lambda graph, alpha: (1 - (1 - alpha) / graph.n, 1),
-        round_scale=lambda n: n,
-    ),
+    Chain("luby-glauber", transitions.luby_glauber, bounds.luby_glauber),
+    Chain("local-metropolis", transitions.local_metropolis, bounds.local_metropolis, proposes=True),
+    Chain("glauber", transitions.glauber, bounds.glauber, round_scale=lambda graph: graph.n),
     Chain(
         "chromatic",
         transitions.chromatic,
-        lambda graph, alpha: (alpha, max(color_classes(graph)) + 1),
+        bounds.chromatic,
+        round_scale=lambda graph: max(max(color_classes(graph)) + 1, 2) / 2,
         by_classes=True,
     ),
     Chain("hogwild", transitions.hogwild, keeps_law=False),

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.models.diagnostics import MIN_EXPECTED
 from vicinal.models.gibbs import Exact
 from vicinal.models.model import checked_states
 from vicinal.models.tables import Floats, Integers
 
 SIGNIFICANCE = 1e-4
+MIN_EXPECTED = 10  # rarer outcomes are too far from normal to be scored alone
+_RANK_BINS = 8
 
 
 @dataclass(frozen=True)
 class Comparison:
-    distance: float  # total variation between the samples' frequencies and the law
-    noise: float  # the mean distance of as many perfect samples
+    # Both are None if the model has too many states to list.
+    distance: float | None  # total variation between the samples' frequencies and the law
+    noise: float | None  # the mean distance of as many perfect samples
     marginal_error: float  # the largest of any vertex and value
     infeasible: int
     p_value: float
@@ -28,40 +30,85 @@ class Comparison:
 
 def compare(samples: Integers, truth: Exact) -> Comparison:
     """Test the joint law and every marginal. `samples` has a row for each independent sample."""
-    from scipy.stats import binom
-
     if not isinstance(truth, Exact):
         raise InputError(f"truth must come from vicinal.models.exact, got {type(truth).__name__}")
     samples = checked_states(samples, truth.model.topology, truth.model.sizes, "samples")
     if samples.ndim != 2 or not len(samples):
         raise InputError(f"samples must have a row for each sample; got shape {samples.shape}")
-    total, law = len(samples), truth.allowed_law
-    feasible = truth.model.feasible(samples)
-    counts = np.bincount(truth.allowed_index(samples[feasible]), minlength=len(law))
-    infeasible = total - int(counts.sum())
+    total, feasible = len(samples), samples[truth.model.feasible(samples)]
     marginals = [
         (np.bincount(column, minlength=len(marginal)), marginal)
         for column, marginal in zip(samples.T, truth.marginals.values(), strict=True)
     ]
-    least = min(goodness_of_fit(*pair) for pair in [(counts, law), *marginals])
-    above = np.floor(total * law) + 1  # de Moivre's formula for a binomial's mean deviation
+    distance = noise = None
+    if truth.enumerable:
+        law = truth.allowed_law
+        counts = np.bincount(truth.allowed_index(feasible), minlength=len(law))
+        distance = float(np.abs(counts / total - law).sum() + (1 - len(feasible) / total)) / 2
+        noise, joint = _noise(law, total), [(counts, law)]
+    else:
+        ranks, even = _conditional_ranks(feasible, truth), np.full(_RANK_BINS, 1 / _RANK_BINS)
+        joint = [(counts, even) for counts in (*ranks, ranks.sum(axis=0))]
+    tests = [goodness_of_fit(*pair) for pair in [*joint, *marginals]]
     return Comparison(
-        distance=float(np.abs(counts / total - law).sum() + infeasible / total) / 2,
-        noise=float((above * (1 - law) * binom.pmf(above, total, law)).sum() / total),
+        distance=distance,
+        noise=noise,
         marginal_error=float(max(np.abs(seen / total - p).max() for seen, p in marginals)),
-        infeasible=infeasible,
-        p_value=0.0 if infeasible else 1 - (1 - least) ** (len(marginals) + 1),
+        infeasible=total - len(feasible),
+        p_value=0.0 if len(feasible) < total else 1 - (1 - min(tests)) ** len(tests),
     )
 
 
+def _noise(law: Floats, total: int) -> float:
+    from scipy.stats import binom
+
+    above = np.floor(total * law) + 1  # de Moivre's formula for a binomial's mean deviation
+    return float((above * (1 - law) * binom.pmf(above, total, law)).sum() / total)
+
+
+def _conditional_ranks(samples: Integers, truth: Exact) -> Integers:
+    """For each vertex, a histogram of where its values fall in its law given the later vertices.
+
+    The ranks are independent and uniform if the samples follow the joint law (Rosenblatt, 1952).
+    Likelier values rank higher, so that neighbours that agree too seldom or too often show.
+    """
+    places, rng = truth.places(samples), np.random.default_rng(0)
+    histograms = np.zeros((samples.shape[1], _RANK_BINS), np.int64)
+    for vertex, rows, weights in truth.elimination.conditionals(places):
+        held = places[rows, vertex]
+        if weights.shape[1] == 1:  # its marginal, which has a test of its own
+            continue
+        own = weights[held, np.arange(len(held))]
+        below, level = (weights * (weights < own)).sum(axis=0), own * (weights == own).sum(axis=0)
+        ranks = (below + rng.random(len(held)) * level) / weights.sum(axis=0)
+        bins = np.minimum(ranks * _RANK_BINS, _RANK_BINS - 1).astype(np.int64)
+        histograms[vertex] += np.bincount(bins, minlength=_RANK_BINS)
+    return histograms
+
+
 def goodness_of_fit(counts: Integers, law: Floats) -> float:
-    """The p-value of Pearson's test, with rare outcomes pooled; 0 if one was impossible."""
-    from scipy.special import chdtrc
+    """The p-value of the counts; 0 if an outcome was impossible.
+
+    Pearson's test pools rare outcomes with common ones, so their sum gets an exact test as well.
+    """
+    from scipy.special import bdtrc
 
     if counts[law == 0].any():
         return 0.0
-    order = np.argsort(law, kind="stable")
-    expected = law[order] * counts.sum()
+    total, order = int(counts.sum()), np.argsort(law, kind="stable")
+    counts, expected = counts[order], law[order] * total
+    pooled = _pearson(counts, expected)
+    rare = np.cumsum(expected) < MIN_EXPECTED
+    if not (expected[rare].any() and total):
+        return pooled
+    too_many = bdtrc(counts[rare].sum() - 1, total, min(expected[rare].sum() / total, 1))
+    return min(2 * pooled, 2 * float(too_many), 1.0)
+
+
+def _pearson(counts: Integers, expected: Floats) -> float:
+    """`expected` ascends."""
+    from scipy.special import chdtrc
+
     # A cell closes where the running sum passes a multiple of the width. Pairing those that are
     # left too small with the next keeps every expected count above MIN_EXPECTED.
     running = np.cumsum(expected)
@@ -70,5 +117,5 @@ def goodness_of_fit(counts: Integers, law: Floats) -> float:
     if len(ends) < 2:
         return 1.0
     starts = np.append(0, ends[:-1] + 1)
-    seen, wanted = np.add.reduceat(counts[order], starts), np.add.reduceat(expected, starts)
+    seen, wanted = np.add.reduceat(counts, starts), np.add.reduceat(expected, starts)
     return float(chdtrc(len(starts) - 1, (np.square(seen - wanted) / wanted).sum()))

@@ -19,21 +19,19 @@ def count_states(sizes: Sequence[int]) -> float:
 def log_weights(model: Model, values: dict[int, Integers]) -> Floats:
     """The log weight of each way to give these vertices these values, in lexicographic order.
 
-    Only the edges among them count.
+    Only the tables and factors among them count.
     """
-    place = {vertex: index for index, vertex in enumerate(values)}
-    sizes = [len(own) for own in values.values()]
-    before = np.cumprod([1, *sizes]).tolist()
-    total = np.zeros(before[-1])
-    for vertex, own in values.items():
-        i = place[vertex]
-        # Views with few axes, since numpy allows only 64 and fixed vertices may be many.
-        total.reshape(before[i], sizes[i], -1)[...] += model.weights[vertex].logs[own, None]
-        for (other, _), side in zip(model.around(vertex), model.sides(vertex), strict=True):
-            if (j := place.get(other, -1)) > i:
-                view = total.reshape(before[i], sizes[i], before[j] // before[i + 1], sizes[j], -1)
-                view += side.table.at(own[:, None], values[other])[:, None, :, None]
-    return total
+    free = [vertex for vertex, own in values.items() if len(own) > 1]  # numpy allows only 64 axes
+    grid = {vertex: own[0] for vertex, own in values.items()}
+    grid |= zip(free, np.ix_(*(values[vertex] for vertex in free)), strict=True)
+    total = np.zeros([len(values[vertex]) for vertex in free])
+    for vertex, own in grid.items():
+        added = model.weights[vertex].logs[own]
+        for scope, table in model.terms_of(vertex):
+            if scope[0] == vertex and all(other in grid for other in scope):
+                added = added + table.at(*(grid[other] for other in scope))
+        total += added
+    return total.ravel()
 
 
 def along(flat: np.ndarray, sizes: Sequence[int], axis: int) -> np.ndarray:

@@ -14,8 +14,20 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.limits import require_memory
-from vicinal.models.model import Model, infeasible
-from vicinal.models.tables import UNEQUAL, Dense, Diagonal, Pool, Table, Weights, require_values
+from vicinal.models.factor_graph import assemble
+from vicinal.models.model import Model
+from vicinal.models.mrf import edge_ends
+from vicinal.models.tables import (
+    UNEQUAL,
+    Clause,
+    Dense,
+    Diagonal,
+    Pool,
+    Table,
+    Weights,
+    infeasible,
+    require_values,
+)
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.loading import load
 from vicinal.wording import quoted
@@ -44,16 +56,26 @@ def coloring(graph: Any, q: int) -> Model:
 
 def hardcore(graph: Any, fugacity: Parameter = 1.0) -> Model:
     """Independent sets (value 1 is in the set), weighted by `fugacity` for each member."""
-
-    def weights(value: float) -> Weights:
-        if value < 0:
-            raise ValueError("must not be negative")
-        return Weights(np.array([0.0, math.log(value) if value else -np.inf]))
-
     topology = load(graph)
     tables: list[Table] = [Dense(np.array([[0.0, 0.0], [0.0, -np.inf]]))] * topology.edge_count
     name = _name("hardcore", fugacity=fugacity)
-    return Model(topology, _per_vertex(topology, "fugacity", fugacity, weights), tables, name)
+    return Model(topology, _per_vertex(topology, "fugacity", fugacity, _member), tables, name)
+
+
+def dominating_set(graph: Any, fugacity: Parameter = 1.0) -> Model:
+    """Sets that hold each vertex or a neighbour of it, weighted by `fugacity` for each member.
+
+    The model's network joins the vertices that are at most two hops apart.
+    """
+    topology = load(graph)
+    weights = _per_vertex(topology, "fugacity", fugacity, _member)
+    closed = ((v, *topology.neighbors(v).tolist()) for v in range(topology.n))
+    clauses = [(scope, Clause((0,) * len(scope))) for scope in closed]
+    name = _name("dominating-set", fugacity=fugacity)
+    model = assemble(topology.labels, weights, clauses, name, topology.name)
+    model.topology.attrs, model.topology.shape = topology.attrs, topology.shape
+    model.topology.notes = [*topology.notes, "vertices two hops apart are joined as well"]
+    return model
 
 
 def ising(graph: Any, beta: Parameter, field: Parameter = 0.0) -> Model:
@@ -85,6 +107,12 @@ def _checked_colors(colors: Any, q: int, label: Any) -> list[int]:
     return listed
 
 
+def _member(fugacity: float) -> Weights:
+    if fugacity < 0:
+        raise ValueError("must not be negative")
+    return Weights(np.array([0.0, math.log(fugacity) if fugacity else -np.inf]))
+
+
 def _strength(value: float) -> float:
     if abs(value) > MAX_STRENGTH:
         raise ValueError(f"must be within ±{MAX_STRENGTH:,.0f}")
@@ -98,7 +126,8 @@ def _per_vertex(
     if isinstance(parameter, str):
         values = [topology.attrs.get(v, {}).get(parameter) for v in range(topology.n)]
     elif isinstance(parameter, Mapping):
-        values = [parameter.get(label) for label in topology.labels]
+        by_number = {topology.number(label, name): value for label, value in parameter.items()}
+        values = [by_number.get(vertex) for vertex in range(topology.n)]
     else:
         return [_made(make, parameter, name)] * topology.n
     return [
@@ -113,15 +142,25 @@ def _per_edge(
     make = cache(make)
     if not isinstance(parameter, str | Mapping):
         return [_made(make, parameter, name)] * topology.edge_count
+    by_edge = _by_edge(topology, name, parameter) if isinstance(parameter, Mapping) else {}
     tables = []
     for u, v in topology.edges.tolist():
         edge = topology.labels[u], topology.labels[v]
         if isinstance(parameter, str):
             value = topology.edge_attrs.get((u, v), {}).get(parameter)
         else:
-            value = parameter.get(edge, parameter.get(edge[::-1]))
+            value = by_edge.get((u, v))
         tables.append(_made(make, value, f"{_source(name, parameter)} of edge {edge!r}"))
     return tables
+
+
+def _by_edge(topology: Topology, name: str, given: Mapping[Any, float]) -> dict[Any, float]:
+    by_edge = {}
+    for edge, value in given.items():
+        if (key := tuple(sorted(edge_ends(topology, edge, name)))) in by_edge:
+            raise InputError(f"{name} has edge {edge!r} in both directions; give it once")
+        by_edge[key] = value
+    return by_edge
 
 
 def _made(make: Callable[[float], Made], value: Any, what: str) -> Made:

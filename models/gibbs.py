@@ -1,4 +1,4 @@
-"""The exact law of a small model, by enumeration."""
+"""The exact law of a narrow model: by elimination, and state by state if it is small."""
 
 import math
 from functools import cached_property
@@ -6,29 +6,40 @@ from functools import cached_property
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.models.enumeration import MAX_STATES, along, count_states, log_weights
-from vicinal.models.model import Model, infeasible, require_model
+from vicinal.models.elimination.buckets import Elimination
+from vicinal.models.elimination.orders import LIMITS, find_order
+from vicinal.models.enumeration import MAX_STATES, count_states, log_weights
+from vicinal.models.model import Model, require_model
 from vicinal.models.tables import Floats, Integers, normalized
 from vicinal.topologies.graph import Label
 
 
 class Exact:
-    """What enumeration tells about a model. Only allowed values count toward its limit."""
+    """What can be computed about a narrow model. Only allowed values count toward the limits."""
 
     def __init__(self, model: Model) -> None:
         self.model = require_model(model)
         self._supports = [weights.support for weights in model.folded.weights]
-        self._sizes = [len(support) for support in self._supports]
-        require_states(self._sizes, MAX_STATES, "enumeration")
-        logs = log_weights(model.folded, dict(enumerate(self._supports)))
-        if logs.max() == -np.inf:
-            raise infeasible(f"all its {len(logs):,} states have weight zero")
-        self.feasible_states = int(np.count_nonzero(logs > -np.inf))
-        self.allowed_law = normalized(logs)  # in the order of `allowed_index`
-        self.log_partition = float(logs.max() - np.log(self.allowed_law.max()))
+        self.elimination = Elimination(model.folded, require_order(model.folded))
+        self.log_partition = self.elimination.log_partition
 
     def __repr__(self) -> str:
-        return f"<Exact law of {self.model.name}: {self.feasible_states:,} feasible states>"
+        states = f": {self.feasible_states:,} feasible states" if self.enumerable else ""
+        return f"<Exact law of {self.model.name}{states}>"
+
+    @property
+    def enumerable(self) -> bool:
+        return count_states(list(map(len, self._supports))) <= MAX_STATES
+
+    @cached_property
+    def feasible_states(self) -> int | None:
+        """None if the states are too many to list."""
+        return int(np.count_nonzero(self._allowed_logs() > -np.inf)) if self.enumerable else None
+
+    @cached_property
+    def allowed_law(self) -> Floats:
+        """The probability of each state of allowed values, in lexicographic order."""
+        return normalized(self._allowed_logs())
 
     @property
     def partition(self) -> float:
@@ -38,12 +49,7 @@ class Exact:
 
     @cached_property
     def marginals(self) -> dict[Label, Floats]:
-        marginals = {}
-        for vertex, label in enumerate(self.model.nodes):
-            marginals[label] = np.zeros(self.model.sizes[vertex])
-            sums = along(self.allowed_law, self._sizes, vertex).sum(axis=(0, 2))
-            marginals[label][self._supports[vertex]] = sums
-        return marginals
+        return dict(zip(self.model.nodes, self.elimination.marginals(), strict=True))
 
     @cached_property
     def law(self) -> Floats:
@@ -52,17 +58,37 @@ class Exact:
         require_states(sizes, MAX_STATES, "the list of all probabilities")
         return normalized(log_weights(self.model, dict(enumerate(map(np.arange, sizes)))))
 
+    def places(self, states: Integers) -> Integers:
+        """Each value of feasible states, a row each, as its place among the allowed values."""
+        places = np.empty(states.shape, np.int32, order="F")
+        for vertex, support in enumerate(self._supports):
+            places[:, vertex] = np.searchsorted(support, states[:, vertex])
+        return places
+
     def allowed_index(self, states: Integers) -> Integers:
-        """Where feasible states, a row each, stand in `allowed_law`."""
+        """Where feasible states stand in `allowed_law`."""
         index = np.zeros(len(states), dtype=np.int64)
-        for support, values in zip(self._supports, states.T, strict=True):
-            index = index * len(support) + np.searchsorted(support, values)
+        for support, places in zip(self._supports, self.places(states).T, strict=True):
+            index = index * len(support) + places
         return index
+
+    def _allowed_logs(self) -> Floats:
+        require_states(list(map(len, self._supports)), MAX_STATES, "enumeration")
+        return log_weights(self.model.folded, dict(enumerate(self._supports)))
 
 
 def exact(model: Model) -> Exact:
-    """The Gibbs law, marginals and partition function of a model with at most 2^22 states."""
+    """The marginals and partition function of a narrow model, and the whole law of a small one."""
     return Exact(model)
+
+
+def require_order(model: Model) -> list[int]:
+    if (order := find_order(model)) is None:
+        raise InputError(
+            f"the model is too wide for exact answers: no order of elimination was found within "
+            f"the limits of {LIMITS}"
+        )
+    return order
 
 
 def require_states(sizes: list[int], limit: int, what: str) -> None:

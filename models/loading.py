@@ -8,14 +8,18 @@ from typing import Any
 from vicinal import specs
 from vicinal.errors import InputError, unknown
 from vicinal.models import families, quadratic
+from vicinal.models.cnf import read_cnf
 from vicinal.models.model import Model
 from vicinal.models.uai import read_evidence, read_uai
+from vicinal.topologies.graph import Topology
 from vicinal.topologies.loading import load
+from vicinal.topologies.text import extension
 
 # Each kind's function, its required keys and its optional ones.
 KINDS: dict[str, tuple[Callable[..., Model], list[str], list[str]]] = {
     "coloring": (families.coloring, ["q"], []),
     "hardcore": (families.hardcore, [], ["fugacity"]),
+    "dominating-set": (families.dominating_set, [], ["fugacity"]),
     "ising": (families.ising, ["beta"], ["field"]),
     "potts": (families.potts, ["q", "beta"], []),
 }
@@ -62,29 +66,35 @@ def load_model(
     columns: Any = None,
     format: str | None = None,
 ) -> Model:
-    """A UAI file, or a spec on a topology. `evidence` is a UAI evidence file or `3=0,7=1`."""
+    """A model's file, or a spec on a topology. `evidence` is a UAI evidence file or `3=0,7=1`."""
     inline = evidence is not None and "=" in evidence and not os.path.exists(evidence)
     observed = _inline_evidence(evidence) if evidence and inline else evidence
-    if source.lower().removesuffix(".gz").endswith(".uai"):
-        if any(given is not None for given in (spec, radius, radio, columns, format)):
-            others = "--model, --radius, --radio, --columns or --format"
-            raise InputError(f"{source} is a whole model; it takes no {others}")
+    is_whole = extension(source) in (".uai", ".cnf")
+    if is_whole and any(given is not None for given in (spec, radius, radio, columns, format)):
+        others = "--model, --radius, --radio, --columns or --format"
+        raise InputError(f"{source} is a whole model; it takes no {others}")
+    if extension(source) == ".uai":
         return read_uai(source, observed)
-    graph = load(source, radius, radio, columns, format)
-    if quadratic.has_energy(graph) and specs.split(spec or "ising")[0] == "ising":
-        model = quadratic.with_spec(graph, spec)
-    elif spec is None:
-        raise InputError(
-            f"say what to sample on {source}, such as --model coloring:q=16 "
-            f"(models: {', '.join(KINDS)}), or give a .uai file"
-        )
+    if is_whole:
+        model = read_cnf(source)
     else:
-        model = from_spec(spec, graph)
+        model = _on_graph(source, spec, load(source, radius, radio, columns, format))
     if observed is not None:
         observed = read_evidence(observed) if isinstance(observed, str) else observed
         model = model.given(observed)
         model.notes.append(f"evidence on {len(observed):,} of the vertices")
     return model
+
+
+def _on_graph(source: str, spec: str | None, graph: Topology) -> Model:
+    if quadratic.has_energy(graph) and specs.split(spec or "ising")[0] == "ising":
+        return quadratic.with_spec(graph, spec)
+    if spec is None:
+        raise InputError(
+            f"say what to sample on {source}, such as --model coloring:q=16 "
+            f"(models: {', '.join(KINDS)}), or give a .uai or .cnf file"
+        )
+    return from_spec(spec, graph)
 
 
 def _inline_evidence(text: str) -> dict[Any, int]:

@@ -106,4 +106,5 @@ def exact_chain(model: Model, algorithm: str, activation: float | None = None) -
     if model.topology.n > MAX_VERTICES:
         raise InputError(f"the limit for a transition matrix is {MAX_VERTICES} vertices")
     law = exact(model).law
+    assert chain.matrices
     return ExactChain(model.folded, chain.matrices(model.folded, **arguments), law)

@@ -1,6 +1,7 @@
-"""A pairwise Markov random field: a graph, weights on its vertices and tables on its edges."""
+"""A Markov random field: weights on vertices, tables on edges, and factors on larger cliques."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
-from vicinal.models.tables import ONES, Floats, Integers, Pool, Table, Weights, normalized
+from vicinal.models.folding import Folding
+from vicinal.models.tables import (
+    ONES,
+    Factor,
+    Floats,
+    Integers,
+    Pool,
+    Table,
+    Weights,
+    infeasible,
+    normalized,
+)
 from vicinal.topologies.graph import Label, Topology
 
 
@@ -22,13 +34,14 @@ class Side(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Model:
-    """The law that is proportional to the product of all weights and tables."""
+    """The law that is proportional to the product of all weights, tables and factors."""
 
     topology: Topology
     weights: list[Weights]  # by vertex number
     tables: list[Table]  # in the order of `topology.edges`; rows belong to the lower number
     name: str = "MRF"
     notes: list[str] = field(default_factory=list)
+    factors: list[Factor] = field(default_factory=list)  # on three or more vertices, all adjacent
 
     def __repr__(self) -> str:
         return f"<{self.name} on {self.topology.name}>"
@@ -61,6 +74,30 @@ class Model:
             for other, edge in self.around(vertex)
         )
 
+    @cached_property
+    def factors_of(self) -> Mapping[int, list[int]]:
+        """Vertex → the numbers of its factors, for the vertices that have any."""
+        numbers = defaultdict(list)
+        for number, factor in enumerate(self.factors):
+            for vertex in factor.scope:
+                numbers[vertex].append(number)
+        return dict(numbers)
+
+    def terms(self) -> Iterator[Factor]:
+        """All that joins vertices: each edge's table, unless it is all ones, and each factor."""
+        for (u, v), table in zip(self.topology.edges.tolist(), self.tables, strict=True):
+            if table != ONES:
+                yield Factor((u, v), table)
+        yield from self.factors
+
+    def terms_of(self, vertex: int) -> list[Factor]:
+        edges = [
+            Factor((vertex, other) if vertex < other else (other, vertex), self.tables[edge])
+            for other, edge in self.around(vertex)
+            if self.tables[edge] != ONES
+        ]
+        return edges + [self.factors[number] for number in self.factors_of.get(vertex, ())]
+
     def given(self, evidence: Mapping[Label, int]) -> "Model":
         """The model conditioned on these vertices having these values."""
         if not isinstance(evidence, Mapping):
@@ -76,41 +113,22 @@ class Model:
             if old.logs[int(value)] == -np.inf:
                 raise infeasible(f"the evidence {value} has weight zero at vertex {label!r}")
             weights[vertex] = pool.weights(np.where(np.arange(old.q) == value, old.logs, -np.inf))
-        return Model(self.topology, weights, self.tables, self.name, list(self.notes))
+        return Model(self.topology, weights, self.tables, self.name, list(self.notes), self.factors)
 
     @cached_property
     def folded(self) -> "Model":
-        """The same law, with each vertex that has one allowed value moved into its neighbours.
+        """The same law, without the values that some table rules out whatever the others hold,
+        and with each vertex that has one value left moved into its neighbours.
 
         The chains run on this form, since LocalMetropolis would stick beside such a vertex.
         """
-        fixed = [vertex for vertex, own in enumerate(self.weights) if len(own.support) == 1]
-        if not fixed:
+        parts = Folding(self).run()
+        if parts is None:
             return self
-        weights, tables, pool = list(self.weights), list(self.tables), Pool()
-        changed: dict[int, Floats] = {}
-        waiting, seen = fixed, set(fixed)
-        while waiting:
-            vertex = waiting.pop()
-            value = changed.get(vertex, weights[vertex].logs).argmax()
-            for other, edge in self.around(vertex):
-                table = tables[edge] if vertex < other else tables[edge].T
-                logs = changed.get(other, weights[other].logs)
-                changed[other] = logs = logs + table.at(value, np.arange(len(logs)))
-                tables[edge] = ONES
-                allowed = np.count_nonzero(logs > -np.inf)
-                if not allowed:
-                    labels = self.topology.labels
-                    raise infeasible(
-                        f"vertex {labels[vertex]!r} can only take the value {value}, "
-                        f"which leaves none for its neighbour {labels[other]!r}"
-                    )
-                if allowed == 1 and other not in seen:
-                    seen.add(other)
-                    waiting.append(other)
-        for vertex, logs in changed.items():
-            weights[vertex] = pool.weights(logs)
-        return Model(self.topology, weights, tables, self.name, self.notes)
+        weights, tables, factors = parts
+        folded = Model(self.topology, weights, tables, self.name, self.notes, factors)
+        folded.folded = folded
+        return folded
 
     def feasible(self, states: Integers) -> NDArray[np.bool_]:
         """Which states have positive probability. The last axis runs over the vertices."""
@@ -119,23 +137,19 @@ class Model:
         for vertex, weights in enumerate(self.weights):
             if len(weights.support) < weights.q:
                 good &= weights.logs[states[..., vertex]] > -np.inf
-        for (u, v), table in zip(self.topology.edges.tolist(), self.tables, strict=True):
-            if table.has_zero:
-                good &= table.at(states[..., u], states[..., v]) > -np.inf
+        for term in self.terms():
+            if term.table.has_zero:
+                good &= term.at(states) > -np.inf
         return good
 
     def conditionals(self, vertex: int, states: Integers) -> Floats:
         """The law of a vertex after a redraw from each state, a row each."""
         values = np.arange(self.weights[vertex].q)
         logs = np.tile(self.weights[vertex].logs, (len(states), 1))
-        for other, side in zip(self.topology.neighbors(vertex), self.sides(vertex), strict=True):
-            logs += side.table.at(values, states[:, other, None])
+        for scope, table in self.terms_of(vertex):
+            logs += table.at(*(values if v == vertex else states[:, v, None] for v in scope))
         laws = normalized(logs)
         return np.where(laws.any(axis=1, keepdims=True), laws, values == states[:, vertex, None])
-
-
-def infeasible(reason: str) -> InputError:
-    return InputError(f"the model has no feasible state: {reason}")
 
 
 def require_model(model: Any) -> Model:

@@ -62,7 +62,7 @@ def _tables(
     # One array on every edge is checked once. Keeping it here keeps its id from being reused.
     read: dict[int, tuple[Table, tuple[int, ...], Any]] = {}
     for edge, entries in pairwise.items():
-        u, v = _ends(topology, edge)
+        u, v = edge_ends(topology, edge, "pairwise")
         what = f"the table of edge {edge!r}"
         if id(entries) not in read:
             logs = checked_logs(entries, 2, what)
@@ -82,10 +82,11 @@ def _tables(
     return tables
 
 
-def _ends(topology: Topology, edge: Any) -> tuple[int, int]:
+def edge_ends(topology: Topology, edge: Any, where: str) -> tuple[int, int]:
+    """The numbers of the ends of an edge that a user named."""
     if not isinstance(edge, tuple) or len(edge) != 2:
-        raise InputError(f"pairwise: a key is a pair of vertices, got {edge!r}")
-    u, v = (topology.number(label, "pairwise") for label in edge)
+        raise InputError(f"{where}: a key is a pair of vertices, got {edge!r}")
+    u, v = (topology.number(label, where) for label in edge)
     if topology.slot(u, v) is None:
-        raise InputError(f"pairwise: {topology.name} has no edge {edge!r}")
+        raise InputError(f"{where}: {topology.name} has no edge {edge!r}")
     return u, v

@@ -1,17 +1,30 @@
 """Whether a model has a feasible state, and whether local moves lead from each to every other."""
 
+import operator
+from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.models.enumeration import MAX_STATES, along, count_states, log_weights
-from vicinal.models.model import Model, Side, infeasible
-from vicinal.models.tables import Diagonal, Weights
+from vicinal.models.model import Model
+from vicinal.models.tables import (
+    Clause,
+    Diagonal,
+    Factor,
+    Table,
+    Weights,
+    allowed_logs,
+    by_axis,
+    infeasible,
+    shared_values,
+)
 from vicinal.wording import vertices_named
 
-Constraints = dict[int, dict[int, Side]]  # the edges that forbid some pair of allowed values
+# For each vertex: the terms that forbid some allowed values, each with the vertex's safe values.
+Constraints = dict[int, dict[Factor, int]]
 
 
 def find_obstacle(model: Model) -> str | None:
@@ -20,67 +33,74 @@ def find_obstacle(model: Model) -> str | None:
     Raises `InputError` on finding that there is no feasible state.
     """
     model = model.folded
-    if not any(table.has_zero for table in set(model.tables)):
+    if not model.factors and not any(table.has_zero for table in set(model.tables)):
         return None
     constraints = _constraints(model)
     _peel(model, constraints)
-    is_safe = cache(has_safe_value)
-    obstacles = [
-        _examine(model, part, constraints)
-        for part in _components(constraints)
-        if not all(is_safe(model.weights[v], frozenset(constraints[v].values())) for v in part)
-    ]
+    obstacles = [_examine(model, part, constraints) for part in _components(constraints)]
     return next(filter(None, obstacles), None)
 
 
-def compatible_values(own: Weights, side: Side) -> NDArray[np.bool_]:
-    """Which of a vertex's allowed values go with every allowed value across an edge."""
-    if not side.table.has_zero:
-        return np.ones(len(own.support), dtype=bool)
-    if isinstance(side.table, Diagonal):
-        return ~np.isin(own.support, side.other.support)
-    return side.table.at(own.support[:, None], side.other.support).min(axis=1) > -np.inf
-
-
-def has_safe_value(own: Weights, sides: frozenset[Side]) -> bool:
-    """Whether some value is compatible with everything that the neighbours may hold."""
-    return bool(np.all([compatible_values(own, side) for side in sides], axis=0).any())
+def safe_values(table: Table | Clause, *weights: Weights) -> list[int]:
+    """For each axis, a bit for each allowed value that goes with all that the others may hold."""
+    supports = [own.support for own in weights]
+    safe: list[NDArray[np.bool_]]
+    if not table.has_zero:
+        safe = [np.ones(len(support), dtype=bool) for support in supports]
+    elif isinstance(table, Clause):
+        safe = [own != value for own, value in zip(supports, table.forbidden, strict=True)]
+    elif isinstance(table, Diagonal):
+        safe = [~shared for shared in shared_values(*weights)]
+    else:
+        safe = by_axis(np.all, allowed_logs(table, *weights) > -np.inf)
+    return [int.from_bytes(np.packbits(row, bitorder="little"), "little") for row in safe]
 
 
 def _constraints(model: Model) -> Constraints:
-    forbids = cache(lambda own, side: not compatible_values(own, side).all())
-    return {
-        vertex: {
-            other: side
-            for (other, _), side in zip(model.around(vertex), model.sides(vertex), strict=True)
-            if forbids(own, side)
-        }
-        for vertex, own in enumerate(model.weights)
-    }
+    constraints: Constraints = defaultdict(dict)
+    cached = cache(safe_values)
+    for term in model.terms():
+        if term.table.has_zero:
+            weights = [model.weights[vertex] for vertex in term.scope]
+            safe = cached(term.table, *weights)
+            if safe[0].bit_count() < len(weights[0].support):
+                for vertex, values in zip(term.scope, safe, strict=True):
+                    constraints[vertex][term] = values
+    return dict(constraints)
 
 
 def _peel(model: Model, constraints: Constraints) -> None:
-    """Remove the vertices that always have a spare colour, and so can step out of any way."""
-    waiting = list(constraints)
+    """Remove, with their constraints, the vertices that can step out of any way.
+
+    Such a vertex has a value that satisfies all its constraints, or always has a spare colour.
+    """
+    waiting, queued = deque(constraints), set(constraints)
     while waiting:
-        vertex = waiting.pop()
-        sides = constraints.get(vertex)
-        if sides is None or (sides and len(model.weights[vertex].support) < len(sides) + 2):
-            continue
-        if all(isinstance(side.table, Diagonal) for side in sides.values()):
-            for other in constraints.pop(vertex):
-                del constraints[other][vertex]
-                waiting.append(other)
+        queued.remove(vertex := waiting.popleft())
+        own = constraints[vertex]
+        spare = len(model.weights[vertex].support) >= len(own) + 2
+        if reduce(operator.and_, own.values(), -1) or (spare and all(map(_unequal, own))):
+            for term in constraints.pop(vertex):
+                for other in term.scope:
+                    if other != vertex:
+                        del constraints[other][term]
+                        if other not in queued:
+                            queued.add(other)
+                            waiting.append(other)
+
+
+def _unequal(term: Factor) -> bool:
+    return isinstance(term.table, Diagonal)
 
 
 def _components(constraints: Constraints) -> Iterator[list[int]]:
     seen: set[int] = set()
-    for first in constraints:
+    for first in sorted(constraints):
         if first not in seen:
             part = [first]
             seen.add(first)
             for vertex in part:
-                part += (fresh := constraints[vertex].keys() - seen)
+                part += (fresh := {v for term in constraints[vertex] for v in term.scope} - seen)
                 seen |= fresh
             yield sorted(part)
 
@@ -129,5 +149,5 @@ def _refuse_crowded_clique(model: Model, part: list[int], constraints: Constrain
         if len(colors) < len(clique):
             named = vertices_named(model.topology, sorted(clique))
             raise infeasible(f"{named} must all differ, but have {len(colors)} colours")
-        sides = constraints[vertex]
-        candidates &= {u for u, side in sides.items() if isinstance(side.table, Diagonal)}
+        unequal = filter(_unequal, constraints[vertex])
+        candidates &= {other for term in unequal for other in term.scope} - {vertex}

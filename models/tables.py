@@ -1,9 +1,9 @@
-"""Vertex weights and edge tables. They hold logarithms, so no degree makes a product overflow."""
+"""Weights, tables and factors. They hold logarithms, so no degree makes a product overflow."""
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,7 +66,7 @@ class Diagonal:
 
 @dataclass(eq=False)
 class Dense:
-    """Any other table."""
+    """Any table, with an axis for each of its variables."""
 
     logs: Floats
 
@@ -82,13 +82,35 @@ class Dense:
     def has_zero(self) -> bool:
         return bool(self.logs.min() == -np.inf)
 
-    def at(self, rows: Any, columns: Any) -> Floats:
-        return self.logs[rows, columns]
+    def at(self, *values: Any) -> Floats:
+        return self.logs[values]
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A table of any size that is 0 at one assignment, and 1 at all others."""
+
+    forbidden: tuple[int, ...]
+    peak = 0.0
+    has_zero = True
+
+    def at(self, *values: Any) -> Floats:
+        matches = (own == value for own, value in zip(values, self.forbidden, strict=True))
+        return np.where(reduce(np.logical_and, matches), -np.inf, 0.0)
 
 
 Table = Diagonal | Dense
 ONES = Diagonal(0.0)
 UNEQUAL = Diagonal(-np.inf)
+
+
+class Factor(NamedTuple):
+    scope: tuple[int, ...]  # vertex numbers, ascending
+    table: Table | Clause
+
+    def at(self, states: Integers) -> Floats:
+        """Its logarithm in each state. The last axis runs over the model's vertices."""
+        return self.table.at(*(states[..., vertex] for vertex in self.scope))
 
 
 class Pool:
@@ -103,7 +125,7 @@ class Pool:
     def table(self, logs: Floats) -> Table:
         key = _fingerprint(logs)
         if key not in self._made:
-            self._made[key] = _simplest(logs)
+            self._made[key] = _simplest(logs) if logs.ndim == 2 else Dense(logs.copy())
         return self._made[key]
 
 
@@ -119,8 +141,24 @@ def _simplest(logs: Floats) -> Table:
     return Dense(np.ascontiguousarray(logs))
 
 
+def allowed_logs(table: Table | Clause, *weights: Weights) -> Floats:
+    """A table at the allowed values of its vertices."""
+    return table.at(*np.ix_(*(own.support for own in weights)))
+
+
+def by_axis(reduction: Any, array: NDArray[Any]) -> list[Any]:
+    """For each axis, a reduction such as `np.max` over all the others."""
+    axes = set(range(array.ndim))
+    return [reduction(array, axis=tuple(axes - {axis})) for axis in range(array.ndim)]
+
+
+def shared_values(one: Weights, other: Weights) -> list[NDArray[np.bool_]]:
+    """For each of two vertices, which of its allowed values the other may hold too."""
+    return [np.isin(one.support, other.support), np.isin(other.support, one.support)]
+
+
 def checked_logs(entries: Any, dimensions: int, what: str) -> Floats:
-    """The logarithms of a user's weights (one dimension) or table (two)."""
+    """The logarithms of a user's weights (one dimension) or table."""
     try:
         if np.iscomplexobj(entries):
             raise TypeError
@@ -128,9 +166,10 @@ def checked_logs(entries: Any, dimensions: int, what: str) -> Floats:
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{what}: expected real numbers in rows of equal length") from None
     if array.ndim != dimensions or not array.size:
-        wanted = "a list of weights" if dimensions == 1 else "a table with rows and columns"
+        kinds = {0: "one number", 1: "a list of weights", 2: "a table with rows and columns"}
+        wanted = kinds.get(dimensions, f"a table with {dimensions} axes")
         raise InputError(f"{what}: expected {wanted}, got shape {array.shape}")
-    require_values(max(array.shape), what)
+    require_values(max(array.shape, default=1), what)
     if len(bad := np.argwhere(~np.isfinite(array) | (array < 0))):
         entry = array[tuple(bad[0])]
         problem = "NaN" if np.isnan(entry) else f"negative ({entry:g})" if entry < 0 else "infinite"
@@ -139,6 +178,10 @@ def checked_logs(entries: Any, dimensions: int, what: str) -> Floats:
         raise InputError(f"{what}: all zero, so the model has no feasible state")
     with np.errstate(divide="ignore"):
         return np.log(array)
+
+
+def infeasible(reason: str) -> InputError:
+    return InputError(f"the model has no feasible state: {reason}")
 
 
 def require_values(q: Any, what: str) -> int:

@@ -103,14 +103,17 @@ def _accepting_sets(model: Model, old: Integers, new: Integers, active: np.ndarr
     n = model.topology.n
     chances = np.zeros((*[2] * n, len(new)))
     chances[(1,) * n] = 1.0
-    for (u, v), table in zip(model.topology.edges.tolist(), model.tables, strict=True):
-        passes = np.exp(
-            np.where(active[:, v], table.at(old[u], new[:, v]) - table.peak, 0.0)
-            + np.where(active[:, u], table.at(new[:, u], old[v]) - table.peak, 0.0)
-            + np.where(active[:, u] & active[:, v], table.at(new[:, u], new[:, v]) - table.peak, 0)
-        )
-        ends = np.moveaxis(chances, (u, v), (0, 1))
-        failed = ends.sum(axis=(0, 1)) * (1 - passes)
-        ends *= passes
-        ends[0, 0] += failed
+    for scope, table in model.terms():
+        logs = np.zeros(len(new))
+        for proposed in all_states([2] * len(scope))[1:]:  # all ways but that with only values
+            mixed = (
+                new[:, v] if takes else old[v] for v, takes in zip(scope, proposed, strict=True)
+            )
+            counts = active[:, np.compress(proposed, scope)].all(axis=1)
+            logs += np.where(counts, table.at(*mixed) - table.peak, 0.0)
+        passes, first = np.exp(logs), tuple(range(len(scope)))
+        members = np.moveaxis(chances, scope, first)
+        failed = members.sum(axis=first) * (1 - passes)
+        members *= passes
+        members[(0,) * len(scope)] += failed
     return chances.reshape(2**n, -1)

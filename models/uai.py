@@ -1,9 +1,9 @@
 """The files of the UAI inference competitions: models, evidence and marginals."""
 
 import itertools
-import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -11,9 +11,10 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.limits import require_memory
-from vicinal.models.model import Model, infeasible
-from vicinal.models.tables import MAX_VALUES, Floats, Pool, checked_logs
-from vicinal.topologies.graph import Topology
+from vicinal.models.enumeration import count_states
+from vicinal.models.factor_graph import assemble, even_weights
+from vicinal.models.model import Model
+from vicinal.models.tables import MAX_VALUES, Floats, checked_logs
 from vicinal.topologies.text import extension, read_text
 from vicinal.wording import quoted
 
@@ -21,7 +22,7 @@ File = str | os.PathLike[str]
 
 
 def read_uai(path: File, evidence: File | Mapping[int, int] | None = None) -> Model:
-    """A model whose factors have at most two variables. Its vertices are 0..n-1.
+    """A MARKOV or BAYES model. Its vertices are 0..n-1.
 
     `evidence` is a mapping or an evidence file; by default `PATH.evid`, if that exists.
     """
@@ -34,44 +35,36 @@ def read_uai(path: File, evidence: File | Mapping[int, int] | None = None) -> Mo
     sizes = [words.integer(f"the size of variable {v}", 1, MAX_VALUES) for v in range(n)]
     require_memory(str(path), 32 * sum(sizes))
     scopes = [_scope(words, factor, n) for factor in range(words.integer("the number of factors"))]
-    factors: dict[tuple[int, ...], Floats] = {(v,): np.zeros(q) for v, q in enumerate(sizes)}
-    for factor, scope in enumerate(scopes):
-        logs = _entries(words, factor, [sizes[v] for v in scope])
-        key = tuple(sorted(scope)) or (0,)  # a constant factor may join any variable
-        factors[key] = factors.get(key, 0.0) + (logs if key == scope else logs.T)
-        if factors[key].max() == -np.inf:
-            raise infeasible(f"in {path}, the factors on {key} multiply to zero")
+    tables = [_entries(words, i, [sizes[v] for v in scope]) for i, scope in enumerate(scopes)]
     words.require_end("the last table")
-
-    pool = Pool()
-    edges = sorted(key for key in factors if len(key) == 2)
-    model = Model(
-        Topology.from_edges(range(n), edges, name=Path(path).name),
-        [pool.weights(factors[v,]) for v in range(n)],
-        [pool.table(factors[edge]) for edge in edges],
-        name="UAI model",
-    )
+    factors = [
+        (tuple(v for v in scope if sizes[v] > 1), logs)
+        for scope, logs in zip(scopes, tables, strict=True)
+    ]
+    model = assemble(range(n), even_weights(sizes), factors, "UAI model", Path(path).name)
     return _with_evidence(model, path, evidence)
 
 
 def _scope(words: "_Words", factor: int, n: int) -> tuple[int, ...]:
     size = words.integer(f"the size of factor {factor}")
     scope = tuple(words.integer(f"a variable of factor {factor}", 0, n - 1) for _ in range(size))
-    if size > 2:
-        raise words.error(
-            f"factor {factor} is on {size} variables {scope}; only pairwise models can be sampled"
-        )
     if len(set(scope)) < size:
-        raise words.error(f"factor {factor} names variable {scope[0]} twice")
+        [(variable, _)] = Counter(scope).most_common(1)
+        raise words.error(f"factor {factor} names variable {variable} twice")
     return scope
 
 
 def _entries(words: "_Words", factor: int, shape: list[int]) -> Floats:
+    """Without the axes of variables that have one value, since numpy allows only 64."""
     count = words.integer(f"the length of factor {factor}'s table")
-    if count != math.prod(shape):
-        raise words.error(f"factor {factor} needs {math.prod(shape)} entries, but lists {count}")
-    entries = words.numbers(count, f"the table of factor {factor}").reshape(shape or 1)
-    return checked_logs(entries, entries.ndim, f"{words.path}, factor {factor}")
+    if count != (needed := count_states(shape)):
+        raise words.error(f"factor {factor} needs {needed:.15g} entries, but lists {count}")
+    entries = words.numbers(count, f"the table of factor {factor}")
+    entries = entries.reshape([size for size in shape if size > 1])
+    try:
+        return checked_logs(entries, entries.ndim, f"factor {factor}")
+    except InputError as error:
+        raise words.error(str(error)) from None
 
 
 def _with_evidence(model: Model, path: File, evidence: File | Mapping[int, int] | None) -> Model:
@@ -105,14 +98,30 @@ def read_evidence(path: File) -> dict[int, int]:
 
 
 def read_mar(path: File) -> list[Floats]:
-    """The marginals in a .MAR file, by variable."""
+    """The marginals in a .MAR file, by variable. Of a solver's several solutions, the last."""
     if extension(path) == ".lg":
         raise InputError(f"{path} holds logarithms, as toulbar2's .LG files do; save it as .uai")
     words = _Words(path)
-    if words.take(1, "its type") != ["MAR"]:
+    if words.take(1, "its type")[0].upper() != "MAR":
         raise words.error(f"a file of marginals starts with MAR, got {quoted(words.last)}")
-    n = words.integer("the number of variables")
-    return [words.numbers(words.integer(f"the size of {v}"), f"marginal {v}") for v in range(n)]
+    words.skip_past_last("-BEGIN-")
+    if words.peek(1) == ["MAR"]:
+        words.take(1, "")
+    # The older form starts with a count of samples, 1. A model of one variable starts so too, but
+    # then the second word counts all that follow.
+    if words.peek(1) == ["1"] and words.peek(2)[1:] != [str(words.left - 2)]:
+        words.take(1, "")
+    marginals = [_marginal(words, v) for v in range(words.integer("the number of variables"))]
+    words.require_end("the last marginal")
+    return marginals
+
+
+def _marginal(words: "_Words", variable: int) -> Floats:
+    size = words.integer(f"the size of variable {variable}", 1)
+    chances = words.numbers(size, f"the marginal of variable {variable}")
+    if not (np.isfinite(chances) & (chances >= 0)).all():
+        raise words.error(f"the marginal of variable {variable} holds what is not a probability")
+    return chances
 
 
 def write_mar(path: File, n: int, marginals: Iterable[Floats]) -> None:
@@ -139,6 +148,13 @@ class _Words:
     @property
     def last(self) -> str:
         return self._words[self._taken - 1]
+
+    def peek(self, count: int) -> list[str]:
+        return self._words[self._taken : self._taken + count]
+
+    def skip_past_last(self, marker: str) -> None:
+        if marker in self._words:
+            self._taken = len(self._words) - self._words[::-1].index(marker)
 
     def take(self, count: int, what: str) -> list[str]:
         if count > self.left:

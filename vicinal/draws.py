@@ -43,6 +43,11 @@ def vertex_stream(stream: int, keys: Keys) -> Keys:
     return mix(keys ^ np.uint64(stream))
 
 
+def counter_keys(stream: int, count: int) -> Keys:
+    """A key for each of so many chains."""
+    return vertex_stream(stream, label_keys(range(count)))
+
+
 def link_stream(stream: int, senders: Keys, receivers: Keys) -> Keys:
     return mix(vertex_stream(stream, senders) + receivers)
 

@@ -27,6 +27,11 @@ class NotMixed(Error):
 
     exit_code = 3
 
+    samples: Any = None
+    """The chains' states as they stood, a row each; None if the refusal came before any run."""
+    met: float | None = None
+    """The share of twins that had met their chains, if there were twins."""
+
 
 class RunFailed(Error):
     """A run stopped early. `partial` is the `Run` gathered until then."""

@@ -1,4 +1,8 @@
-"""Redrawing a vertex from its conditional, with the kernel that the shape of its tables allows."""
+"""Redrawing a vertex from its conditional, with the kernel that the shape of its tables allows.
+
+Twins follow by the coupling under which they agree most often. With two values, that is the same
+kernel with the same random numbers.
+"""
 
 from functools import lru_cache
 
@@ -6,35 +10,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.nodes.samplers.kernels import redraws, sweeps
-from vicinal.nodes.samplers.packing import Words
-from vicinal.nodes.samplers.site import Site
+from vicinal.nodes.samplers.kernels.coupling import couple
+from vicinal.nodes.samplers.site import Heard, Site
+
+Chains = NDArray[np.int64]
 
 _ZEROS = np.zeros(2**16)  # scratch for every vertex of the process; kernels hold the GIL
 
 
-def redraw(site: Site, heard: Words, chains: NDArray[np.int64]) -> None:
+def redraw(site: Site, heard: Heard, chains: Chains) -> None:
     """Redraw in some chains. Where no value is possible, the old one stays."""
-    factors = site.factors
-    if factors.all_diagonal and len(factors.support) > 4:
-        chains = redraws.by_rejection(
-            site.values, heard, chains, site.width, site.key(), *factors.arrays, _ZEROS
-        )
-    kernel = redraws.by_odds if len(factors.support) == 2 else redraws.by_weights
-    kernel(site.values, heard, chains, site.width, site.key(), *factors.arrays, _ZEROS)
+    if site.shape.allowed == 2:
+        for values, rows in site.copies(heard):
+            redraws.by_odds(site.own, values, rows, chains, site.width, site.round)
+    else:
+        _redraw_values(site, heard, chains)
+        _couple(site, heard, chains)
 
 
-def redraw_all(site: Site, heard: Words) -> None:
-    factors = site.factors
-    if site.width == 1 and (chances := factors.chances_of_one) is not None:
-        sweeps.sweep_bits(site.values, heard, site.key(), chances)
-    elif site.width in (4, 8) and (chances := factors.chances_by_conflicts) is not None:
-        q = len(factors.logs)
-        left = sweeps.sweep_bytes(site.values, heard, site.width, site.key(), q, chances)
-        redraw(site, heard, left)
+def redraw_all(site: Site, heard: Heard) -> None:
+    own, shape, width = site.own, site.shape, site.width
+    if width == 1 and (chances := shape.chances_of_one) is not None:
+        for values, rows in site.copies(heard):
+            sweeps.sweep_bits(own, values, rows, site.round, chances)
+    elif width in (4, 8) and (chances := shape.chances_by_conflicts) is not None:
+        left = sweeps.sweep_bytes(own, site.values, heard.rows, width, site.round, chances)
+        _redraw_values(site, heard, left)
+        _couple(site, heard, _every(64 * len(site.values) // width))  # it fills whole words
     else:
         redraw(site, heard, _every(site.chains))
 
 
-@lru_cache(maxsize=1)
-def _every(chains: int) -> NDArray[np.int64]:
+def _redraw_values(site: Site, heard: Heard, chains: Chains) -> None:
+    own, values, rows, width = site.own, site.values, heard.rows, site.width
+    if site.shape.diagonal and site.shape.allowed > 4:
+        chains = redraws.by_rejection(own, values, rows, chains, width, site.round, _ZEROS)
+    redraws.by_weights(own, values, rows, chains, width, site.round, _ZEROS)
+
+
+def _couple(site: Site, heard: Heard, chains: Chains) -> None:
+    if heard.twin_rows is not None:
+        couple(site.own, site.values, site.twins, *heard, chains, site.width, site.round, _ZEROS)
+
+
+@lru_cache(maxsize=2)
+def _every(chains: int) -> Chains:
     return np.arange(chains)

@@ -86,7 +86,7 @@ class Planner:
         from vicinal.orchestrator.sampling.settings import NETWORK_OPTIONS, Settings, checked_init
 
         spec, where = options.pop("model"), options.pop("topology", None)
-        is_whole = extension(spec) in (".uai", ".coo", ".qubo")
+        is_whole = extension(spec) in (".uai", ".cnf", ".coo", ".qubo")
         if is_whole == (where is not None):
             need = "is a whole model, and takes no" if is_whole else "needs a"
             raise InputError(f"the model {spec} {need} topology")
@@ -96,11 +96,16 @@ class Planner:
         hashes = self._sources.hashes([where, evidence or f"{where.removesuffix('.gz')}.evid"])
         source = where, spec, evidence, *_take_loading(options)
         model = self._model(*source)
+        if ":" in options.get("algorithm", ""):
+            options["algorithm"], code = self._sources.function(options["algorithm"])
+            hashes += code
 
         network = {key: value for key, value in options.items() if key in NETWORK_OPTIONS}
         own = {key: value for key, value in options.items() if key not in (*network, "init")}
         settings = Settings(**own, network=network)
-        require_room(model, settings.chain, settings.chains)
+        settings.require_sampling(options.get("init"))
+        if settings.chain.built_in:  # `auto` may run no network
+            require_room(model, settings.chain, settings.chains)
         if "init" in options:
             checked_init(model, options["init"], settings.chains)
         checked = RunSpec(model.topology, "flood", network)  # any program will do

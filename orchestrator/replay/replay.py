@@ -31,11 +31,11 @@ def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any)
     place of the stored one. With `node`, only that vertex runs, in this thread, on its inboxes.
     """
     if not isinstance(run, Run) and read_manifest(run := folder_of(run))["kind"] == "sample":
-        if program is not None or node is not None:
-            raise InputError(f"{run} holds samples, so its replay takes no program and no node")
+        if node is not None:
+            raise InputError(f"{run} holds samples, so its replay takes no node")
         from vicinal.orchestrator.replay.samples import replay_samples
 
-        return replay_samples(run, options)
+        return replay_samples(run, program, options)
     trace = read_trace(run)
     restored = Restored(trace, program, options)
     old = RecordedRun.of(trace, run if isinstance(run, Run) else outcome_of(trace))

@@ -14,15 +14,21 @@ from vicinal.orchestrator.replay.differences import Difference, Replay
 from vicinal.orchestrator.sampling.ensemble import Progress
 from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.sample import sample_with
-from vicinal.orchestrator.sampling.storage import load_samples
+from vicinal.orchestrator.sampling.storage import SAMPLER_VERSION, load_samples, sampler_version
 
 _COMPARED = "every sample, the verdict, the coins and the number of messages"
 
 
-def replay_samples(path: PathLike, options: dict[str, Any]) -> Replay:
+def replay_samples(path: PathLike, step: Any, options: dict[str, Any]) -> Replay:
     old = load_samples(path)
+    if sampler_version(read_manifest(path)) != SAMPLER_VERSION:
+        raise InputError(
+            f"{path} was sampled by an older Vicinal, in which a seed gave other samples, so it "
+            "cannot be replayed by this one. Its samples are as good as they were, and it still "
+            "opens and reports"
+        )
     try:
-        new = sample_again(path, **{k: v for k, v in options.items() if v is not None})
+        new = sample_again(path, step=step, **{k: v for k, v in options.items() if v is not None})
     except (NotMixed, RunFailed) as error:
         place = getattr(error, "round", old.rounds), getattr(error, "vertex", None)
         difference = Difference(*place, "the failure", "none", str(error).partition("\n")[0])
@@ -45,7 +51,7 @@ def _difference(old: Samples, new: Samples) -> Difference | None:
     for edge in {**old.coins, **new.coins}:
         flips = [tuple(side.coins.get(edge, (0, 0))) for side in (old, new)]
         if flips[0] != flips[1]:
-            what = f"its flips and passes with {edge[1]!r}"
+            what = f"its flips and passes with {', '.join(map(repr, edge[1:]))}"
             return Difference(old.rounds, edge[0], what, str(flips[0]), str(flips[1]))
     for counter in ("sent", "delivered", "dropped"):
         counts = f"{old.stats[counter]:,}", f"{new.stats[counter]:,}"
@@ -58,9 +64,13 @@ def sample_again(
     path: str | os.PathLike[str],
     out: Path | None = None,
     progress: Progress | None = None,
+    step: Any = None,
     **network: Any,
 ) -> Samples:
-    """The same model, options and seed. `network` overrides options such as `mode` or `workers`."""
+    """The same model, options and seed. `network` overrides options such as `mode` or `workers`.
+
+    `step` takes the place of a chain of the user's own.
+    """
     old = load_samples(path)
     stored = dict(old.settings.network)
     tampered = len(read_manifest(path)["network"]["faults"]) > len(stored["faults"])
@@ -70,5 +80,9 @@ def sample_again(
         stored |= {"mode": None, "workers": None, "links": None}
     if faults.radio_switch(network.get("radio")):
         stored["faults"] = faults.without_radio(stored["faults"])
-    settings = replace(old.settings, network=stored | network)
+    if step is not None and (old.settings.chain.built_in or not old.settings.networked):
+        raise InputError(f"{path} holds samples of {old.algorithm}, so its replay takes no program")
+    if not old.settings.networked:  # it has no placement to change
+        network = {name: value for name, value in network.items() if name == "seed"}
+    settings = replace(old.settings, algorithm=step or old.algorithm, network=stored | network)
     return sample_with(old.model, settings, old.init, out, progress)

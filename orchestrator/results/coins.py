@@ -1,5 +1,6 @@
 """Aggregates each edge's shared coin flips from its two ends."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,24 @@ class Flips(NamedTuple):
     passes: int
 
 
-class EdgeCoins(dict[tuple[Label, Label], Flips]):
-    """Holds each edge that flipped coins once, and answers to either order of its ends."""
+class EdgeCoins(dict[tuple[Label, ...], Flips]):
+    """Holds each edge or factor that flipped coins once, and answers to any order of its ends."""
 
-    def __missing__(self, edge: tuple[Label, Label]) -> Flips:
-        if (found := self.get(edge[::-1])) is None:
-            raise KeyError(edge)
+    def __missing__(self, ends: tuple[Label, ...]) -> Flips:
+        if (found := self._reordered(ends)) is None:
+            raise KeyError(ends)
         return found
 
-    def __contains__(self, edge: Any) -> bool:
-        return isinstance(edge, tuple) and any(map(super().__contains__, (edge, edge[::-1])))
+    def __contains__(self, ends: Any) -> bool:
+        return super().__contains__(ends) or self._reordered(ends) is not None
+
+    def _reordered(self, ends: Any) -> Flips | None:
+        if not isinstance(ends, tuple):
+            return None
+        if len(ends) <= 2:
+            return self.get(ends[::-1])
+        wanted = Counter(ends)
+        return next((self[key] for key in self if len(key) > 2 and Counter(key) == wanted), None)
 
 
 class CoinTally:

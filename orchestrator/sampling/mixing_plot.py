@@ -34,18 +34,19 @@ def _panel(axes: Axes, rows: list[Mixing], key: str) -> None:
         lines.setdefault((row.algorithm, getattr(row, fixed) if on_grid else levels[0]), []).append(
             row
         )
+    names = list(dict.fromkeys([*CHAINS, *(row.algorithm for row in rows)]))
     for (algorithm, level), line in sorted(lines.items()):
         xs = [getattr(row, key) for row in line]
-        color = f"C{list(CHAINS).index(algorithm)}"
+        color = f"C{names.index(algorithm)}"
         marker = MARKERS[levels.index(level) % len(MARKERS)]
         label = f"{algorithm}, {SYMBOLS[fixed]} = {level}" if on_grid else algorithm
         axes.plot(xs, [row.median or 0 for row in line], color=color, marker=marker, label=label)
         lows = [row.lower_quartile or 0 for row in line]
         axes.vlines(xs, lows, [row.upper_quartile or row.median or 0 for row in line], color=color)
     note = f" ({SYMBOLS[fixed]} = {levels[0]})" if len(levels) == 1 else ""
-    axes.set(xlabel=AXES[key] + note, ylabel="rounds until two copies meet")
+    axes.set(xlabel=AXES[key] + note, ylabel="rounds until twins meet")
     if not rows:
-        axes.text(0.5, 0.5, "no copies met within max_rounds", ha="center")
+        axes.text(0.5, 0.5, "no twins met within max_rounds", ha="center")
         return
     axes.set_xscale("log" if min(getattr(row, key) for row in rows) else "symlog", base=2)
     axes.set_xticks(sorted({getattr(row, key) for row in rows}))

@@ -31,7 +31,7 @@ class Samples:
     thin: int
     """Steps between draws."""
     verdict: str
-    """`"proved"`, `"checked"` or `"unchecked"`."""
+    """`"exact"`, `"proved"`, `"checked"` or `"unchecked"`."""
     reason: str
     """The verdict in words."""
     coins: Mapping[Any, Any]
@@ -42,6 +42,11 @@ class Samples:
     def __repr__(self) -> str:
         shape = " × ".join(f"{size:,}" for size in self.samples.shape)
         return f"<Samples {shape} of {self.model.name}, {self.verdict} at round {self.rounds:,}>"
+
+    @property
+    def algorithm(self) -> str:
+        """The one that ran, which `auto` may have chosen."""
+        return self.settings.name
 
     @property
     def nodes(self) -> list[Label]:
@@ -64,7 +69,7 @@ class Samples:
         return _ByVertex(self.model.topology, self._standard_error)
 
     def check(self, truth: Exact | None = None) -> Comparison:
-        """Compare each chain's first draw with the exact law, if the model is small enough."""
+        """Compare each chain's first draw with the exact law, if the model is narrow."""
         return compare(self.draws[:, 0], truth or exact(self.model))
 
     def to_arviz(self) -> Any:

@@ -1,16 +1,18 @@
-"""`sample`: run chains of a model on its own graph, and stop when they can be trusted."""
+"""`sample`: draw from a model's law, by elimination or with chains on its own graph."""
 
 import os
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from vicinal.errors import NotMixed
+from vicinal.draws import digest
+from vicinal.models.elimination.buckets import Elimination
 from vicinal.models.model import Model, require_model
-from vicinal.models.reachability import find_obstacle
 from vicinal.models.tables import Integers
 from vicinal.orchestrator.records.folder import WRITE_ERRORS, not_saved, require_free
+from vicinal.orchestrator.results.coins import EdgeCoins
+from vicinal.orchestrator.results.counters import Counters
+from vicinal.orchestrator.sampling import twins
 from vicinal.orchestrator.sampling.ensemble import (
     Ensemble,
     Progress,
@@ -19,23 +21,18 @@ from vicinal.orchestrator.sampling.ensemble import (
     launch_ensemble,
     require_room,
 )
+from vicinal.orchestrator.sampling.method import Method, choose
 from vicinal.orchestrator.sampling.result import Samples
-from vicinal.orchestrator.sampling.settings import Settings, checked_init
-from vicinal.orchestrator.sampling.stopping import (
-    Proof,
-    prove,
-    refuse_hubs,
-    refuse_lost_vertices,
-    run_until_mixed,
-    starts_for_checking,
-)
+from vicinal.orchestrator.sampling.settings import AUTO, Settings, checked_init
+from vicinal.orchestrator.sampling.stopping import Stopping
 from vicinal.orchestrator.sampling.storage import allocate_draws, save_samples
-from vicinal.wording import vertices_named
+from vicinal.orchestrator.sampling.tallies import count_coins
+from vicinal.wording import counted, vertices_named
 
 
 def sample(
     model: Model,
-    algorithm: str = "luby-glauber",
+    algorithm: Any = AUTO,
     *,
     chains: int = 1000,
     rounds: int | None = None,
@@ -50,10 +47,13 @@ def sample(
     progress: Progress | None = None,
     **network: Any,
 ) -> Samples:
-    """Draw independent samples of a model, one from each chain, with a node at every vertex.
+    """Draw independent samples of a model, one from each chain.
 
     `algorithm` is `luby-glauber`, `local-metropolis` (lazy with `activation`), `glauber`,
-    `chromatic` or `hogwild`. With `rounds` the chains take exactly so many steps. Otherwise they
+    `chromatic`, `hogwild` or your own `async def step(site)`, each with a node at every vertex; or
+    `elimination`, which is exact and runs no network; or `auto`, which picks among them.
+
+    With `rounds` the chains take exactly so many steps. Otherwise they
     run until proved to be within `tolerance` of the law or checked to have mixed, and `NotMixed`
     is raised if neither happens within `max_rounds`. `init` is one state, or one for each chain.
     `draws` above 1 takes further samples, `thin` rounds apart. `out` is a new folder for the
@@ -81,50 +81,30 @@ def sample_with(
     out: Path | None = None,
     progress: Progress | None = None,
 ) -> Samples:
-    chains = settings.chains
-    require_room(require_model(model), settings.chain, chains)
-    settings = settings.on(model)
+    require_model(model)
+    settings.require_sampling(init)
+    if settings.networked:
+        settings = settings.on(model)
     if out is not None:
         require_free(out)
     if init is not None:
-        init = checked_init(model, init, chains)
-    draws = allocate_draws(chains, settings.draws, model.topology.n, out)
-    folded = model.folded
-    proof = _proof(folded, settings, init)
-    obstacle = None if proof else find_obstacle(folded)
-    starts = Starts(None, 0, chains) if init is None else Starts(init, chains, 0)
-    if settings.rounds is None and not proof:
-        if obstacle:
-            raise NotMixed(
-                f"the chains cannot be shown to mix: {obstacle}. Allow more values or loosen the "
-                "constraints, or give rounds to take unchecked samples"
-            )
-        refuse_hubs(folded, settings)
-        starts = starts_for_checking(chains, init)
-        require_room(model, settings.chain, starts.chains)
-
-    with launch_ensemble(folded, settings, starts, progress) as ensemble:
-        first, verdict, reason = _burn_in(ensemble, settings, proof)
-        # By default draws are as far apart as it took the chains to forget.
-        thin = settings.thin or max(first.round // (2 if verdict == "checked" else 1), 1)
-        draws[:, 0] = first.states[:chains]
-        for draw in range(1, settings.draws):
-            draws[:, draw] = ensemble.advance(first.round + draw * thin).states[:chains]
-        run = ensemble.network.stop()
-
-    result = Samples(
-        model=model,
-        settings=settings,
-        init=init,
-        samples=draws if settings.draws > 1 else draws[:, 0],
-        rounds=first.round,
-        thin=thin,
-        verdict=verdict,
-        reason=reason,
-        coins=run.coins,
-        stats=run.stats | {"chains_run": starts.chains},
-        seed=run.seed,
-    )
+        init = checked_init(model, init, settings.chains)
+    method = choose(model.folded, settings, init)
+    settings, chains = method.settings, settings.chains
+    if method.has_twins:
+        chains = twins.pair_count(model, chains)
+    if settings.networked:
+        require_room(model.folded, settings.chain, chains, method.has_twins)
+    draws = allocate_draws(settings.chains, settings.draws, model.topology.n, out)
+    if settings.networked:
+        starts = Starts(chains, init, _twin_starts(model.folded, method, chains))
+        with launch_ensemble(model.folded, settings, starts, progress) as ensemble:
+            facts = _run_chains(ensemble, method, draws)
+    else:
+        facts = _eliminate(model.folded, method, draws)
+    samples = draws if settings.draws > 1 else draws[:, 0]
+    result = Samples(model, settings, init, samples, seed=settings.seed, **facts._asdict())
+    result.stats["chains_run"] = chains
     if out is not None:
         try:
             result.folder = save_samples(out, result)
@@ -133,45 +113,90 @@ def sample_with(
     return result
 
 
-def _proof(model: Model, settings: Settings, init: Integers | None) -> Proof | None:
-    if settings.rounds is not None or settings.faults_seen:
+class _Facts(NamedTuple):
+    rounds: int
+    thin: int
+    verdict: str
+    reason: str
+    coins: EdgeCoins
+    stats: dict[str, Any]
+
+
+def _eliminate(model: Model, method: Method, draws: Integers) -> _Facts:
+    started, graph = time.perf_counter(), model.topology
+    elimination = Elimination(model, method.order or [])
+    for draw in range(draws.shape[1]):
+        elimination.draw(draws[:, draw], digest(method.settings.seed, "elimination", draw))
+    stats = {
+        "rounds": 0,
+        **Counters(graph).total,
+        "faults": {},
+        "vertices": graph.n,
+        "edges": graph.edge_count,
+        "mode": "none",
+        "workers": 0,
+        "links": "none",
+        "tcp_connections": 0,
+        "launch_s": 0.0,
+        "run_s": time.perf_counter() - started,
+    }
+    reason = "drawn by elimination, so the samples follow the model's law; no network ran"
+    return _Facts(0, 0, "exact", reason, EdgeCoins(), stats)
+
+
+def _twin_starts(model: Model, method: Method, pairs: int) -> Integers | None:
+    if not method.has_twins:
         return None
-    if init is not None:
-        # Influences say nothing about values that the weights rule out.
-        for weights, values in zip(model.weights, init.T, strict=True):
-            if weights.logs[values].min() == -np.inf:
-                return None
-    proof = prove(model, settings.algorithm, settings.tolerance)
-    return proof if proof and proof.rounds <= settings.round_limit(model.topology.n) else None
+    if method.order is None:
+        return twins.dispersed_starts(model, pairs, method.settings.seed)
+    return twins.exact_starts(model, method.order, pairs, method.settings.seed)
 
 
-def _burn_in(
-    ensemble: Ensemble, settings: Settings, proof: Proof | None
-) -> tuple[Snapshot, str, str]:
-    """The first draw, the verdict, and the verdict in words."""
+def _run_chains(ensemble: Ensemble, method: Method, draws: Integers) -> _Facts:
+    settings, network = method.settings, ensemble.network
+    stopping = Stopping(ensemble, settings)
     if settings.rounds is not None:
-        now = ensemble.advance(settings.rounds)
-        reason = "the number of rounds was given, and nothing tested that it is enough"
-        if settings.bias:
-            reason = f"{settings.bias} does not converge to the model's law"
-        if now.down:
-            crashed = vertices_named(ensemble.model.topology, now.down)
-            reason += f"; for the crashed {crashed} it shows the last values held"
-        return now, "unchecked", reason
-    if proof:
-        now = ensemble.advance(proof.rounds)
-        refuse_lost_vertices(ensemble, now)
-        while not ensemble.model.feasible(now.states).all():  # rare, and within the tolerance
-            now = ensemble.advance(now.round + ensemble.model.topology.max_degree + 1)
-            refuse_lost_vertices(ensemble, now)
-        reason = (
-            f"Dobrushin's condition holds (α = {proof.influence:.3g}), so each sample is within "
-            f"{settings.tolerance:g} of the model's law"
+        first = ensemble.advance(forgetting := settings.rounds)
+        verdict, reason = "unchecked", _why_unchecked(ensemble.model, settings, first)
+    elif method.proof:
+        first = stopping.after_proof(forgetting := method.proof.rounds(settings.tolerance))
+        within = f"each sample is within {settings.tolerance:g} of the model's law"
+        verdict, reason = "proved", f"{method.proof.condition}, so {within}"
+    else:
+        first, forgetting = stopping.after_twins_meet()
+        verdict, reason = "checked", _why_checked(method, ensemble.chains, forgetting)
+    now, thin = first, settings.thin or max(forgetting, 1)
+    for draw in range(settings.draws):
+        if draw and settings.rounds is None:
+            now = stopping.next_draw(first, now, thin)
+        elif draw:
+            now = ensemble.advance(now.round + thin)
+        draws[:, draw] = now.states[: settings.chains]
+    if waited := now.round - first.round - (settings.draws - 1) * thin:
+        reason += f"; later draws waited {counted(waited, 'round')} for vertices that faults held"
+    coins = count_coins(ensemble.model, now, must_agree=not network.faults_seen)
+    run = network.stop()
+    return _Facts(first.round, thin, verdict, reason, coins or run.coins, run.stats)
+
+
+def _why_unchecked(model: Model, settings: Settings, now: Snapshot) -> str:
+    reason = "the number of rounds was given, and nothing tested that it is enough"
+    if settings.bias:
+        reason = f"{settings.bias} does not converge to the model's law"
+    if now.down:
+        crashed = vertices_named(model.topology, now.down)
+        reason += f"; for the crashed {crashed} it shows the last values held"
+    return reason
+
+
+def _why_checked(method: Method, pairs: int, met_in: int) -> str:
+    met = f"all {pairs:,} chains met their twins by round {met_in:,}"
+    if method.order is not None:
+        return (
+            f"{met}. The twins started from exact samples, so the distance to the model's law is "
+            f"below about {3 / pairs:.2g}"
         )
-        return now, "proved", reason
-    now = run_until_mixed(ensemble, settings)
-    reason = (
-        f"every feasible state can be reached, and {len(now.states):,} chains forgot their "
-        "dispersed starts (strong evidence, not a proof)"
+    return (
+        f"{met}, and single moves connect the feasible states. The twins started far apart: "
+        "strong evidence, but blind to a mode that none of their starts reaches"
     )
-    return now, "checked", reason

@@ -1,5 +1,7 @@
 """The arguments of `sample`, checked."""
 
+import inspect
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -9,21 +11,25 @@ import numpy as np
 
 from vicinal import faults
 from vicinal.errors import InputError, unknown
-from vicinal.models.chains import Chain, chain_named
+from vicinal.models.chains import CHAINS, Chain
 from vicinal.models.model import Model, checked_states, whole_numbers
 from vicinal.models.tables import Integers
+from vicinal.orchestrator.programs import load_function, name_of
 from vicinal.specs import whole
+from vicinal.topologies.graph import Topology
 
+AUTO, ELIMINATION = "auto", "elimination"
 DEFAULT_MAX_ROUNDS = 8192
+_FUNCTION = "function:"  # starts the stored name of a step that was given as a function
 NETWORK_OPTIONS = (
     *("seed", "mode", "workers", "links", "cluster", "faults", "radio"),
-    *("round_timeout", "on_failure", "max_message_bytes"),
+    *("round_timeout", "on_failure", "max_message_bytes", "allow_shared"),
 )
 
 
 @dataclass
 class Settings:
-    algorithm: str = "luby-glauber"
+    algorithm: Any = AUTO  # a name, `file.py:step`, or the step itself
     chains: int = 1000
     rounds: int | None = None
     max_rounds: int | None = None
@@ -35,6 +41,11 @@ class Settings:
     network: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if callable(self.algorithm):
+            _require_step(self.algorithm)
+        elif not self._is_own and self.algorithm not in (known := (AUTO, ELIMINATION, *CHAINS)):
+            problem = unknown("algorithm", self.algorithm, known)
+            raise InputError(f"{problem}; or give file.py:step for a chain of your own")
         self.chain.arguments(self.activation)
         self.chains = whole("chains", self.chains, 1)
         self.draws = whole("draws", self.draws, 1)
@@ -56,13 +67,63 @@ class Settings:
                 f"radio can only be 'none' here, got {radio!r}; to rate the links, build the model "
                 "on vicinal.topology(positions, radio=...)"
             )
-        self.network = self.network | {"faults": plan, "radio": radio}
+        seed = secrets.randbits(32) if self.network.get("seed") is None else self.network["seed"]
+        seed = whole("seed", seed, 0, 2**128)
+        self.network = self.network | {"faults": plan, "radio": radio, "seed": seed}
         if self.rounds is None and (cause := self.bias):
             raise InputError(f"{cause} does not converge to the model's law; give rounds to run it")
 
     @property
+    def name(self) -> str:
+        """Of the algorithm."""
+        return _FUNCTION + name_of(self.algorithm) if callable(self.algorithm) else self.algorithm
+
+    @property
     def chain(self) -> Chain:
-        return chain_named(self.algorithm)
+        return CHAINS.get(self.name) or Chain(self.name)
+
+    @property
+    def seed(self) -> int:
+        return self.network["seed"]
+
+    @property
+    def networked(self) -> bool:
+        return self.algorithm != ELIMINATION
+
+    @property
+    def _is_own(self) -> bool:
+        if isinstance(self.algorithm, str):
+            return ":" in self.algorithm or self.algorithm.endswith(".py")
+        return callable(self.algorithm)
+
+    def own_step(self) -> Any:
+        if callable(self.algorithm):
+            return self.algorithm
+        if self.algorithm.startswith(_FUNCTION):
+            name = self.algorithm.removeprefix(_FUNCTION)
+            raise InputError(f"the step {name} was not stored; give it again as the program")
+        return _require_step(load_function(self.algorithm))
+
+    def network_arguments(self, init: Any) -> list[str]:
+        """Those given that make sense only if a network runs."""
+        given = {"rounds": self.rounds, "max_rounds": self.max_rounds, "thin": self.thin}
+        given |= {"init": init, "on_missing": None if self.on_missing == "keep" else 1}
+        given |= self.network | {
+            "seed": None,
+            "radio": None,
+            "faults": self.network["faults"] or None,
+        }
+        return [name for name, value in given.items() if value is not None]
+
+    def require_sampling(self, init: Any) -> None:
+        """What `sample` demands beyond `mixing`."""
+        if not self.networked and (given := self.network_arguments(init)):
+            raise InputError(f"elimination runs no network, so it takes no {given[0]}")
+        if self._is_own and self.rounds is None:
+            raise InputError(
+                "nothing is known of the law of a chain of your own, so give rounds to run it; "
+                "check() and mixing can then judge it"
+            )
 
     @property
     def bias(self) -> str | None:
@@ -84,8 +145,18 @@ class Settings:
         plan = faults.with_radio(self.network["faults"], rated, self.network["radio"])
         return replace(self, network=self.network | {"faults": plan})
 
-    def round_limit(self, n: int) -> int:
-        return self.max_rounds or DEFAULT_MAX_ROUNDS * self.chain.round_scale(n)
+    def round_limit(self, graph: Topology) -> int:
+        return self.max_rounds or int(DEFAULT_MAX_ROUNDS * self.chain.round_scale(graph))
+
+
+def _require_step(step: Any) -> Any:
+    if not any(map(inspect.iscoroutinefunction, (step, type(step).__call__))):
+        raise InputError(f"a chain's step is a function `async def step(site)`, got {step!r}")
+    try:
+        inspect.signature(step).bind("site")
+    except TypeError as error:
+        raise InputError(f"cannot call {name_of(step)}(site): {error}") from None
+    return step
 
 
 def checked_init(model: Model, init: Any, chains: int) -> Integers:

@@ -1,156 +1,145 @@
-"""When a sampling run stops: "proved" by a bound, or "checked" on many chains."""
+"""When chains may stop, and when they may be drawn from again. Otherwise `NotMixed` says why."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import NotMixed
-from vicinal.models import diagnostics
-from vicinal.models.chains import chain_named
-from vicinal.models.dobrushin import contracts, total_influence
 from vicinal.models.model import Model
-from vicinal.models.tables import Floats, Integers
-from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot, Starts
+from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot
 from vicinal.orchestrator.sampling.settings import Settings
-from vicinal.topologies.graph import Topology
-from vicinal.wording import vertices_named
+from vicinal.wording import counted, vertices_named
 
-MIN_CHAINS = 1024
-FIRST_CHECK = 64
-MIN_REDRAWS = 7  # on average; with fewer, over one chain in a thousand has none
-
-
-@dataclass(frozen=True)
-class Proof:
-    influence: float
-    rounds: int
+FIRST_JUDGEMENT = 1 / 64  # of the limit; no run is called hopeless before
+TOO_MANY = 5  # if so many are expected to be left, the chance of none is below 1%
+MIN_PATIENCE = 64  # rounds that a draw waits for a vertex that faults hold
 
 
-def prove(model: Model, algorithm: str, tolerance: float) -> Proof | None:
-    """The rounds after which the distance to the law is below `tolerance`, from any allowed start.
+class Stop(NamedTuple):
+    now: Snapshot
+    met_in: int
 
-    None if there is no theorem for this chain, or the model does not meet its condition.
-    """
-    contraction, graph = chain_named(algorithm).contraction, model.topology
-    if contraction is None or not contracts(alpha := total_influence(model)):
+
+class Stopping:
+    def __init__(self, ensemble: Ensemble, settings: Settings) -> None:
+        self._ensemble, self._settings = ensemble, settings
+        self._model, self._graph = ensemble.model, ensemble.model.topology
+        self._limit = settings.round_limit(self._graph)
+
+    def after_proof(self, rounds: int) -> Snapshot:
+        now = self._advance(rounds)
+        while not self._model.feasible(now.states).all():  # rare, and within the tolerance
+            now = self._advance(now.round + self._graph.max_degree + 1)
+        return now
+
+    def after_twins_meet(self) -> Stop:
+        """At twice the round in which the last pair met, or later if a chain is not yet fit."""
+        last_chance = self._limit // 2
+        before = now = self._advance(min(2, last_chance))
+        while now.unmet.any():
+            if now.round >= last_chance or self._hopeless(before, now):
+                raise self._twins_apart(before, now)
+            before, now = now, self._advance(min(2 * now.round, last_chance))
+        met_in = now.met_in
+        if now.round < 2 * met_in:
+            now = self._advance(2 * met_in)
+        while problem := self._unfit(now):
+            if now.round >= self._limit:
+                raise self._refusal(now, f"{problem}. {self._advice()}")
+            now = self._advance(min(2 * now.round, self._limit))
+        return Stop(now, met_in)
+
+    def next_draw(self, first: Snapshot, previous: Snapshot, thin: int) -> Snapshot:
+        """`thin` rounds on; under faults, not before each vertex has had half its usual turns."""
+        now = self._advance(due := previous.round + thin)
+        if not self._ensemble.network.faults_seen:
+            return now
+        needed = np.maximum(first.turns * thin // (2 * first.round), 1) * _movable(self._model)
+        patience = max(first.round, MIN_PATIENCE)
+        while held := np.flatnonzero(now.turns - previous.turns < needed).tolist():
+            if now.round >= due + patience:
+                raise self._refusal(
+                    now,
+                    f"faults have held {vertices_named(self._graph, held)} since the draw at round "
+                    f"{previous.round:,}, so the next would repeat it there. Take fewer draws "
+                    "from more chains, or give rounds to take unchecked samples",
+                )
+            now = self._advance(now.round + max(thin // 4, 1))
+        return now
+
+    def _advance(self, round: int) -> Snapshot:
+        now, restarting = self._ensemble.advance(round), self._ensemble.network.restarting
+        if lost := [vertex for vertex in now.down if self._graph.labels[vertex] not in restarting]:
+            raise self._refusal(
+                now,
+                f"{vertices_named(self._graph, lost)} crashed for good, which also freezes the "
+                "neighbours. Give the crash a restart, or give rounds to take the state as it is",
+            )
+        return now
+
+    def _hopeless(self, before: Snapshot, now: Snapshot) -> bool:
+        """Whether, even at the best pace that chance allows, twins will not all meet in time.
+
+        A limit that the user set is used up, and so is the time in which a fault might heal.
+        """
+        if self._settings.max_rounds or self._ensemble.network.faults_seen:
+            return False
+        if now.round < FIRST_JUDGEMENT * self._limit:
+            return False
+        # In a large model no pair meets for long, while the places where they differ dwindle.
+        then, later = before.differences.by_chain, now.differences.by_chain
+        pairs, places = np.count_nonzero(later), later.sum()
+        met = np.count_nonzero(then) - pairs
+        paces = [
+            (pairs, 1 + (met + 3 + 3 * math.sqrt(met)) / pairs),
+            (places, (then.sum() + 3 + 3 * np.linalg.norm(then - later)) / places),
+        ]
+        spans_left = (self._limit // 2 - now.round) / (now.round - before.round)
+        return all(math.log(left / TOO_MANY) > spans_left * math.log(by) for left, by in paces)
+
+    def _unfit(self, now: Snapshot) -> str | None:
+        if now.down:
+            return f"{vertices_named(self._graph, now.down)} had not restarted"
+        if infeasible := np.count_nonzero(~self._model.feasible(now.states)):
+            return f"{infeasible:,} of {now.chains:,} chains are in states of probability zero"
         return None
-    rate, period = contraction(graph, alpha)
-    steps = math.log(tolerance / graph.n) / math.log(rate) if rate else 1
-    return Proof(alpha, period * math.ceil(steps))
 
-
-def starts_for_checking(chains: int, init: Integers | None) -> Starts:
-    """A few chains prove nothing, so there are always enough of each kind, the user's first."""
-    group = max(chains, MIN_CHAINS)
-    return Starts(init, 0 if init is None else group, group, disperse=True)
-
-
-def refuse_hubs(model: Model, settings: Settings) -> None:
-    """Say at once what a long run would: `luby-glauber` hardly ever redraws a hub."""
-    if not settings.chain.starves_hubs or settings.max_rounds:
-        return
-    graph = model.topology
-    degrees = np.diff(graph.indptr) * _movable(model)
-    hub, limit = int(degrees.argmax()), settings.round_limit(graph.n)
-    if (period := degrees[hub] + 1) * MIN_REDRAWS > limit / 2:
-        raise NotMixed(
-            f"the chains cannot be shown to mix in {limit:,} rounds: {settings.algorithm} redraws "
-            f"{vertices_named(graph, [hub])}, of degree {degrees[hub]:,}, only once in "
-            f"{period:,}. Use the chromatic algorithm, in which hubs get equal turns, "
-            "or give max_rounds"
+    def _twins_apart(self, before: Snapshot, now: Snapshot) -> NotMixed:
+        apart = now.differences.by_vertex
+        worst = np.argsort(-apart, kind="stable")[: np.count_nonzero(apart)].tolist()
+        problem = (
+            f"{now.unmet.sum():,} of {counted(now.chains, 'pair')} of twins had not met by round "
+            f"{now.round:,}, most of all at {vertices_named(self._graph, worst)}"
         )
+        if now.round < self._limit // 2:
+            problem += f", and at their pace they will not by round {self._limit // 2:,}"
+        elif self._settings.max_rounds:
+            problem += ", and a run goes on for twice the rounds that they need"
+            before, now = now, self._advance(self._limit)
+        held = np.flatnonzero(_movable(self._model) & (now.turns == before.turns)).tolist()
+        if held and self._ensemble.network.faults_seen:
+            problem += (
+                f"; {vertices_named(self._graph, held)} could not move since round {before.round:,}"
+            )
+        caveat = "Twins can fail to meet although the chain mixes"
+        return self._refusal(now, f"{problem}. {caveat}. {self._advice()}")
 
+    def _refusal(self, now: Snapshot, problem: str) -> NotMixed:
+        error = NotMixed(f"not mixed after {counted(now.round, 'round')}: {problem}")
+        error.samples = now.states[: self._settings.chains].astype(np.int32)
+        error.met = 1 - float(now.unmet.mean()) if self._ensemble.has_twins else None
+        return error
 
-def run_until_mixed(ensemble: Ensemble, settings: Settings) -> Snapshot:
-    limit = settings.round_limit(ensemble.model.topology.n)
-    checks = {min(FIRST_CHECK << doublings, limit) for doublings in range(limit.bit_length())}
-    halves = {round // 2 for round in checks}
-    earlier: dict[int, Snapshot] = {}
-    doubt, frozen = None, 0
-    for round in sorted(checks | halves):
-        now = ensemble.advance(round)
-        refuse_lost_vertices(ensemble, now)
-        if round in checks:
-            before = earlier.pop(round // 2)
-            doubt = _doubt(ensemble, before, now)
-            if doubt is None:
-                return now
-            was_frozen, frozen = frozen, len(diagnostics.frozen(before.states, now.states))
-            if _hopeless(settings, before, now, was_frozen, frozen):
-                doubt += f", and at {frozen:,} of the vertices they are frozen"
-                break
-        if round in halves:
-            earlier[round] = now
-    raise NotMixed(f"not mixed after {round:,} rounds: {doubt}. {_advice(settings)}")
-
-
-def _hopeless(
-    settings: Settings, before: Snapshot, now: Snapshot, was_frozen: int, frozen: int
-) -> bool:
-    """Whether, at the present pace, vertices will still be frozen in the last test.
-
-    A limit that the user set is used up, and so is the time in which a fault might heal.
-    """
-    spent = now.round / settings.round_limit(now.states.shape[1])
-    if settings.max_rounds or settings.faults_seen or spent < 1 / 16 or not was_frozen:
-        return False
-    if spent < 1 / 4:  # so early, only a vertex that would keep its value in most chains counts
-        return bool(frozen and diagnostics.frozen(before.states, now.states, one_in=2 / spent))
-    rate = max(was_frozen - frozen, 0) / (spent / 2)
-    return frozen > rate * max(1 / 2 - spent, 0)
+    def _advice(self) -> str:
+        other = "" if self._settings.chain.by_classes else ", the chromatic algorithm"
+        milder = ", milder faults" if self._ensemble.network.faults_seen else ""
+        return (
+            f"Try a larger max_rounds{milder}{other} or weaker interactions; elimination, if the "
+            "model is narrow; or give rounds to take unchecked samples"
+        )
 
 
 def _movable(model: Model) -> NDArray[np.bool_]:
     return np.array([len(weights.support) > 1 for weights in model.weights])
-
-
-def refuse_lost_vertices(ensemble: Ensemble, now: Snapshot) -> None:
-    graph = ensemble.model.topology
-    if lost := [v for v in now.down if graph.labels[v] not in ensemble.network.restarting]:
-        raise NotMixed(
-            f"not mixed: {vertices_named(graph, lost)} crashed for good by round {now.round:,}, "
-            "which also freezes the neighbours. Give the crash a restart, or give rounds to take "
-            "the state as it is"
-        )
-
-
-def _doubt(ensemble: Ensemble, earlier: Snapshot, now: Snapshot) -> str | None:
-    """The first reason to think that the chains have not mixed."""
-    model, given = ensemble.model, ensemble.starts.given
-    graph, limit = model.topology, diagnostics.threshold(model.sizes)
-    since = f"since round {earlier.round:,}"
-    if now.down:
-        return f"{vertices_named(graph, now.down)} had not restarted"
-    if held := np.flatnonzero(_movable(model) & (now.turns == earlier.turns)).tolist():
-        return f"{vertices_named(graph, held)} could not move {since}"
-    if infeasible := np.count_nonzero(~model.feasible(now.states)):
-        return f"{infeasible:,} of {len(now.states):,} chains are in states of probability zero"
-    scores = diagnostics.memory(earlier.states, now.states)
-    if scores.max() > limit:
-        return f"the chains have not forgotten their values {since}, {_worst(graph, scores, limit)}"
-    if (score := diagnostics.joint_memory(earlier.states, now.states)) > limit:
-        return f"each chain still resembles itself {since}, by {score:.0f} standard errors"
-    if given:
-        scores = diagnostics.difference(now.states[:given], now.states[given:])
-        if scores.max() > limit:
-            return f"the chains from init differ from the others, {_worst(graph, scores, limit)}"
-    return None
-
-
-def _worst(graph: Topology, scores: Floats, limit: float) -> str:
-    worst = [v for v in np.argsort(-scores, kind="stable").tolist() if scores[v] > limit]
-    return (
-        f"worst at {vertices_named(graph, worst)} "
-        f"({scores.max():.0f} standard errors; {limit:.1f} would pass)"
-    )
-
-
-def _advice(settings: Settings) -> str:
-    other = "" if settings.chain.by_classes else ", the chromatic algorithm"
-    milder = ", milder faults" if settings.faults_seen else ""
-    return (
-        f"Try a larger max_rounds{milder}{other} or weaker interactions, "
-        "or give rounds to take unchecked samples"
-    )

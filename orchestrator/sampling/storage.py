@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from vicinal import faults
 from vicinal.errors import InputError
-from vicinal.limits import size_text
+from vicinal.limits import require_memory, size_text
 from vicinal.models.archive import load_tables, save_tables
 from vicinal.models.model import Model, checked_states
 from vicinal.models.tables import Integers
@@ -23,8 +23,9 @@ from vicinal.orchestrator.sampling import integrity
 from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.settings import Settings, checked_init
 from vicinal.plain import cell
-from vicinal.topologies.graph import Topology
 
+# Of the folder's own content, and of the way in which a seed gives samples. 0.1.0 wrote 1.
+SAMPLER_VERSION = 2
 MAX_BYTES_IN_MEMORY = 256 * 2**20
 MAX_LISTED_VALUES = 256  # for a vertex with more, the CSV lists only the values that were drawn
 
@@ -36,6 +37,7 @@ def allocate_draws(chains: int, draws: int, n: int, out: Path | None) -> NDArray
     """
     shape, size = (chains, draws, n), 4 * chains * draws * n
     if draws == 1 or size <= MAX_BYTES_IN_MEMORY:
+        require_memory(f"sampling {chains:,} chains on {n:,} vertices", size + 64 * chains)
         return np.empty(shape, np.int32, order="F")
     # Beside the run folder if there is one, since the temporary folder may itself be memory.
     parents = out.resolve().parents if out else [Path(tempfile.gettempdir())]
@@ -56,15 +58,17 @@ def describe(result: Samples) -> dict[str, Any]:
     network = {name: value for name, value in settings.network.items() if name != "cluster"}
     network |= {"seed": result.seed, "faults": list(map(str, network["faults"]))}
     own = {name: value for name, value in vars(settings).items() if name != "network"}
+    own["algorithm"] = result.algorithm
     return {
         "kind": "sample",
+        "sampler_version": SAMPLER_VERSION,
         "model": model.name,
         "model_notes": model.notes,
         "topology": model.topology.name,
         "notes": model.topology.notes,
         "vertices": model.topology.n,
         "edges": model.topology.edge_count,
-        "algorithm": settings.algorithm,
+        "algorithm": result.algorithm,
         "chains": settings.chains,
         "draws": settings.draws,
         "thin": result.thin,
@@ -95,7 +99,8 @@ def save_samples(path: Path, result: Samples) -> Path:
         if result.init is not None:
             np.save(stage / "init.npy", result.init)
         if result.coins:
-            np.save(stage / "coins.npy", [result.coins.get(e, (0, 0)) for e in _edges(graph)])
+            counts = [result.coins.get(scope, (0, 0)) for scope in _scopes(result.model)]
+            np.save(stage / "coins.npy", counts)
         # A spec cannot spell every label, and nothing but a pickle could hold a function.
         planned = [f for f in result.settings.network["faults"] if f.kind in faults.KINDS]
         folder.write_value(stage / "faults.msgpack", [(f.kind, f.arguments) for f in planned])
@@ -113,6 +118,11 @@ def load_samples(path: str | os.PathLike[str]) -> Samples:
     if manifest.get("kind") != "sample":
         raise InputError(f"{path} holds the run of a program, not samples")
     file = path / folder.MANIFEST
+    if (version := sampler_version(manifest)) not in range(1, SAMPLER_VERSION + 1):
+        raise InputError(
+            f"{file} has sampler version {version!r}, and this Vicinal reads up to "
+            f"{SAMPLER_VERSION}; upgrade Vicinal"
+        )
     with integrity.refusing_damage(file):
         integrity.require_fields(manifest)
         integrity.require_unaltered(path, manifest)
@@ -135,7 +145,7 @@ def load_samples(path: str | os.PathLike[str]) -> Samples:
         settings=settings,
         init=_load_init(path / "init.npy", model, settings.chains),
         samples=samples,
-        coins=_load_coins(path / "coins.npy", graph, manifest["coins"]),
+        coins=_load_coins(path / "coins.npy", model, manifest["coins"]),
         folder=path,
         **{key: manifest[key] for key in ("rounds", "thin", "verdict", "reason", "stats", "seed")},
     )
@@ -144,24 +154,31 @@ def load_samples(path: str | os.PathLike[str]) -> Samples:
     return result
 
 
+def sampler_version(manifest: dict[str, Any]) -> Any:
+    return manifest.get("sampler_version", 1)
+
+
 def _load_init(file: Path, model: Model, chains: int) -> Integers | None:
     with integrity.refusing_damage(file):
         return checked_init(model, np.load(file), chains) if file.exists() else None
 
 
-def _load_coins(file: Path, graph: Topology, totals: dict[str, int]) -> EdgeCoins:
+def _load_coins(file: Path, model: Model, totals: dict[str, int]) -> EdgeCoins:
     if not totals["flips"]:
         return EdgeCoins()
     with integrity.refusing_damage(file):
         counts = np.load(file)
         if counts.sum(axis=0).tolist() != [totals["flips"], totals["passes"]]:
             raise ValueError(f"its counts do not add up to those in {folder.MANIFEST}")
-        rows = zip(_edges(graph), counts.tolist(), strict=True)
+        rows = zip(_scopes(model), counts.tolist(), strict=True)
         return EdgeCoins((edge, Flips(*row)) for edge, row in rows if row[0])
 
 
-def _edges(graph: Topology) -> list[tuple[Any, Any]]:
-    return [(graph.labels[u], graph.labels[v]) for u, v in graph.edges.tolist()]
+def _scopes(model: Model) -> list[tuple[Any, ...]]:
+    """Of all that may have a coin: the edges, and the factors as the chains see them."""
+    factors = dict.fromkeys(scope for scope, _ in model.factors and model.folded.factors)
+    scopes = [*model.topology.edges.tolist(), *factors]
+    return [tuple(model.topology.labels[vertex] for vertex in scope) for scope in scopes]
 
 
 def _write_marginals(path: Path, result: Samples) -> None:

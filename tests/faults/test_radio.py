@@ -9,6 +9,7 @@ from hypothesis import find
 from support import ROOT, cli
 
 import vicinal
+from vicinal.orchestrator.replay.samples import sample_again
 from vicinal.strategies import fault_plans
 
 STORED = ROOT / "tests/recording/format1/rated"
@@ -105,9 +106,9 @@ def test_runs_of_format_1_replay_as_recorded(name):
 
 
 @pytest.mark.parametrize("name", ["sample-unnamed", "sample-named"])
-def test_samples_of_format_1_are_drawn_again_as_recorded(name):
+def test_samples_of_format_1_are_drawn_again_with_the_radio_as_recorded(name):
     recorded = json.loads((STORED / name / "run.json").read_text())["stats"]["dropped_by"]
-    assert vicinal.replay(STORED / name).run.stats["dropped_by"] == recorded
+    assert sample_again(STORED / name).stats["dropped_by"] == recorded
     assert bool(recorded) == (name == "sample-named")
 
 

@@ -128,3 +128,17 @@ def test_a_list_beyond_q_is_refused():
     graph.nodes[1]["colors"] = [0, 5]
     with pytest.raises(InputError, match=r"colors of vertex 1 .* 0 to 2 \(q = 3\), got 5"):
         models.coloring(graph, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"beta": {(0, 1): 1, (1, 2): 1, (0, 2): 1}}, r"beta: path:3 has no edge \(0, 2\)"),
+        ({"beta": {(0, 1): 1, (1, 2): 1, (1, 0): 1}}, r"edge \(1, 0\) in both directions"),
+        ({"beta": {(0, 1): 1, (1, 2): 1, 0: 1}}, "a key is a pair of vertices, got 0"),
+        ({"beta": 1, "field": dict.fromkeys(range(4), 1)}, "field: path:3 has no vertex 3"),
+    ],
+)
+def test_a_mapping_has_no_stray_keys(options, message):
+    with pytest.raises(InputError, match=message):
+        models.ising("path:3", **options)

@@ -81,8 +81,8 @@ def test_colour_classes_are_proper_and_few(graph, count):
 
 
 def test_large_models_are_refused_with_the_limit():
-    with pytest.raises(InputError, match=r"about 10\^3010 states.*4,194,304"):
-        models.exact(models.ising("torus:100x100", 0.1))
+    with pytest.raises(InputError, match=r"about 10\^30 states.*4,194,304"):
+        _ = models.exact(models.ising("ring:100", 0.1)).law
     with pytest.raises(InputError, match=r"2,048 states.*1,024"):
         models.exact_chain(models.ising("ring:11", 0.1), "glauber")
     with pytest.raises(InputError, match="matrix of local-metropolis"):

@@ -61,14 +61,14 @@ def test_evidence_beside_the_model_is_used(write, text, first):
     [
         ("", "ends too early"),
         ("p edge 3 1", "line 1: a UAI model starts with MARKOV"),
-        ("MARKOV / 3 / 2 2 2 / 2 / 1 0 / 3 0 1 2", r"line 6: factor 1 is on 3 variables \(0, 1, 2"),
+        ("MARKOV 3 2 2 2 1 / 3 0 1 2 / 4 1 1 1 1", "line 3: factor 0 needs 8 entries"),
         (PAIR.replace("2 1 0", "2 2 0"), "line 5: a variable of factor 0 .* from 0 to 1, got '2'"),
         (PAIR.replace("2 1 0", "2 1 1"), "variable 1 twice"),
         (PAIR.replace("6 1 2", "5 2"), "line 6: factor 0 needs 6 entries, but lists 5"),
         (PAIR[:-2], "lacks the table of factor 0"),
         (PAIR + " / 7", "line 7: unexpected '7'"),
         (PAIR.replace(" 4 ", " / 4,5 / "), "line 7: the table of factor 0 holds '4,5'"),
-        (PAIR.replace(" 4 ", " -4 "), r"factor 0: entry \[1, 1\] is negative"),
+        (PAIR.replace(" 4 ", " -4 "), r"line 6: factor 0: entry \[1, 1\] is negative"),
         ("MARKOV 1 99999 0", "from 1 to 65536"),
         ("MARKOV 999999999999", "ends too early"),
         ("MARKOV 1 2 2 1 0 1 0 2 1 0 2 0 1", "multiply to zero"),
@@ -99,3 +99,41 @@ def test_marginals_are_written_as_the_competitions_do(tmp_path):
     write_mar(tmp_path / "m.MAR", 2, [np.array([0.25, 0.75]), np.array([1.0, 0, 0])])
     assert (tmp_path / "m.MAR").read_text() == "MAR\n2 2 0.25 0.75 3 1 0 0\n"
     assert [p.tolist() for p in models.read_mar(tmp_path / "m.MAR")] == [[0.25, 0.75], [1, 0, 0]]
+
+
+def test_a_bayesian_network_with_two_parents_and_evidence(write):
+    """The last variable of a scope is the child: here an `or`, which is seen to be true."""
+    text = "BAYES 4 2 2 2 1 / 3 / 1 1 1 2 4 2 3 1 0 / 2 .9 .1 / 2 .5 .5 / 8 1 0 0 1 0 1 0 1"
+    write("1 0 1", "m.uai.evid")
+    found = marginals(write(text))
+    assert [found[v][1] for v in range(3)] == pytest.approx([1, 0.1 / 0.55, 0.5 / 0.55])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("MAR / 1 / 2 1 1 2 .2 .8", [[1], [0.2, 0.8]]),
+        ("MAR / 1 2 .2 .8", [[0.2, 0.8]]),
+        ("MAR / 1 / 1 2 .2 .8", [[0.2, 0.8]]),
+        ("MAR / 1 1 1", [[1]]),
+        ("MAR / 1 / 1 1 1", [[1]]),
+        ("MAR / 1 2 .5 .5 / -BEGIN- / 1 2 .4 .6 / -BEGIN- / 1 2 .2 .8", [[0.2, 0.8]]),
+        ("MAR / 1 / 1 2 .5 .5 / -BEGIN- / 1 / 1 2 .2 .8", [[0.2, 0.8]]),
+    ],
+)
+def test_forms_of_marginals(write, text, expected):
+    assert [p.tolist() for p in models.read_mar(write(text, "m.MAR"))] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("PR / -3.2", "starts with MAR"),
+        ("MAR / 2 1 1 2 .5 .5 / -BEGIN- / 2 1 1 2 .5", "lacks the marginal of variable 1"),
+        ("MAR / 2 1 1 2 .5 .5 / 7", "line 3: unexpected '7'"),
+        ("MAR / 2 1 1 / 2 -.5 nan", "line 3: the marginal of variable 1 holds what is not"),
+    ],
+)
+def test_bad_marginals(write, text, message):
+    with pytest.raises(InputError, match=message):
+        models.read_mar(write(text, "m.MAR"))

@@ -40,3 +40,21 @@ def random_model(rng, zeros=0.0):
         table[1:, 1:] *= rng.random(table[1:, 1:].shape) >= zeros
         pairwise[u, v] = table
     return models.MRF(shape, {v: np.exp(rng.normal(size=q)) for v, q in enumerate(sizes)}, pairwise)
+
+
+def random_factors(rng, zeros=0.0, most=6, strength=1.0):
+    """The arguments of a FactorGraph. Scopes are in any order; the first has three variables."""
+    sizes = dict(enumerate(rng.integers(2, 4, rng.integers(3, most + 1)).tolist()))
+    factors = []
+    for arity in [3, *rng.integers(1, 5, 4)]:
+        scope = rng.permutation(len(sizes))[:arity].tolist()
+        table = np.exp(strength * rng.normal(size=[sizes[v] for v in scope]))
+        table *= (rng.random(table.shape) >= zeros) | (table == table.max())
+        factors.append((scope, table))
+    return sizes, factors
+
+
+def brute_force(sizes, factors):
+    """The weight of each state."""
+    operands = [item for scope, table in factors for item in (table, scope)]
+    return np.einsum(np.ones(list(sizes.values())), list(sizes), *operands, list(sizes))

@@ -39,9 +39,10 @@ def test_check_compares_with_the_exact_law():
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        ("sample ring:10 --model coloring:q=3", 3, "local moves reach only"),
-        ("sample torus:16x16 --model ising:0.3 --chains 1000000000", 2, "TiB of memory"),
-        ("sample torus:16x16 --model ising:0.3 --check", 2, "the limit for enumeration"),
+        ("sample torus:40x40 --model coloring:q=4", 3, "too wide for elimination"),
+        ("sample ring:10 --model potts:q=3,beta=-20 --max-rounds 65", 3, "after 65 rounds"),
+        ("sample torus:16x16 --model ising:0.1 --chains 1000000000", 2, "TiB of memory"),
+        ("sample complete:40 --model ising:0.3 --check", 2, "too wide for exact answers"),
         ("sample ring:4 --model ising:0.3 --init a,b", 2, "--init a,b"),
         ("exact ring:12 --model ising:0.3 --algorithm glauber", 2, "1,024"),
         ("mixing --model hardcore --n 8,x", 2, "--n takes whole numbers"),
@@ -69,6 +70,20 @@ def test_exact(tmp_path):
 def test_exact_gives_the_law_where_matrices_are_too_large():
     done = cli("exact", "path:12", "--model", "hardcore")
     assert "Z = 377," in done.stdout and "the limit for a transition matrix" in done.stdout
+
+
+def test_a_formula_is_sampled_exactly_and_checked_beyond_enumeration(tmp_path):
+    clauses = [f"{v} {-v - 1} {v + 2} 0" for v in range(1, 39)]
+    (tmp_path / "f.cnf").write_text("\n".join(["p cnf 40 38", *clauses]))
+    done = cli("sample", tmp_path / "f.cnf", "--evidence", "1=0", "--check", "--seed", 1)
+    assert done.returncode == 0
+    for text in ("no network ran", "exact: ", "1,000 are feasible", "agrees with the exact law"):
+        assert text in done.stdout
+    facts = json.loads(cli("exact", tmp_path / "f.cnf", "--json").stdout)
+    assert facts["log_partition"] == pytest.approx(
+        models.exact(models.read_cnf(tmp_path / "f.cnf")).log_partition
+    )
+    assert (facts["feasible_states"], len(facts["marginals"])) == (None, 40)
 
 
 def test_mixing(tmp_path):

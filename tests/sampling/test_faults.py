@@ -53,11 +53,11 @@ def test_default_stopping_under_all_faults_with_a_real_kill(algorithm):
 
 def test_a_vertex_crashed_for_good_is_named():
     with pytest.raises(NotMixed, match="vertex 2 crashed for good"):
-        vicinal.sample(MODEL, faults=["crash:nodes=2,at=20"], seed=1, workers=0)
+        vicinal.sample(MODEL, faults=["crash:nodes=2,at=5"], seed=1, workers=0)
 
 
 def test_stopping_waits_for_a_restart():
-    result = vicinal.sample(MODEL, faults=["crash:nodes=2,at=20,restart=128"], seed=1, workers=0)
+    result = vicinal.sample(MODEL, faults=["crash:nodes=2,at=5,restart=128"], seed=1, workers=0)
     assert result.rounds >= 256
 
 
@@ -65,6 +65,26 @@ def test_vertices_that_a_partition_holds_are_named():
     with pytest.raises(NotMixed, match="vertices 0, 1 could not move since round 50"):
         model = models.ising("path:4", 0.1)
         vicinal.sample(model, faults=["partition:nodes=0"], max_rounds=100, seed=1, workers=0)
+
+
+@pytest.mark.parametrize(
+    "fault", ["partition:nodes=0,rounds={}..", "crash:nodes=1,at={},restart=9000"]
+)
+def test_a_fault_that_holds_a_vertex_between_draws_is_refused(fault):
+    options = {"algorithm": "chromatic", "seed": 1, "workers": 0}
+    rounds = vicinal.sample(MODEL, faults=[fault.format(5000)], **options).rounds
+    with pytest.raises(NotMixed, match=r"faults have held vertices 0, 1.* since the draw at round"):
+        vicinal.sample(MODEL, draws=3, faults=[fault.format(rounds + 1)], **options)
+
+
+def test_under_loss_each_draw_waits_until_every_vertex_has_moved():
+    options = {"draws": 30, "thin": 1, "faults": ["drop:p=0.4"], "seed": 1, "workers": 0}
+    result = vicinal.sample(MODEL, **options)
+    assert (result.verdict, "later draws waited" in result.reason) == ("checked", True)
+    assert np.diff(result.samples, axis=1).any(axis=0).all()
+    assert (
+        not np.diff(vicinal.sample(MODEL, rounds=50, **options).samples, axis=1).any(axis=0).all()
+    )
 
 
 def test_with_rounds_given_a_crashed_vertex_gives_its_last_values():

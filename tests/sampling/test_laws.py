@@ -1,12 +1,17 @@
 """Samples that travelled over sockets, against exact laws."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
-from sampling.laws import EXACT_CHAINS, NAMES, follows, random_model, reference
+from sampling.laws import EXACT_CHAINS, NAMES, follows, random_factors, random_model, reference
 
 import vicinal
 from vicinal import models
+from vicinal.orchestrator.sampling import ensemble
+from vicinal.orchestrator.sampling.dealing import shares_of
+from vicinal.orchestrator.sampling.settings import Settings
 
 
 def agreement_with_reference(name, algorithm):
@@ -35,25 +40,43 @@ def test_hogwild_follows_its_own_law_but_not_the_models(name):
 
 
 def test_private_coins_are_caught(monkeypatch):
-    monkeypatch.setattr(vicinal.Node, "flip", lambda node, _, p: node.rng.random(len(p)) < p)
+    def with_private_coins(model, seed):
+        shares = shares_of(model, seed)
+        return [
+            own._replace(edge_secrets=own.edge_secrets ^ np.uint64(own.secret)) for own in shares
+        ]
+
+    monkeypatch.setattr(ensemble, "shares_of", with_private_coins)
+    with pytest.raises(vicinal.NodeFailed, match="vertices 0, 1 disagree on their shared coins"):
+        agreement_with_reference("ising-triangle", "local-metropolis")
+    monkeypatch.setattr(vicinal.Network, "faults_seen", True)  # which excuses a disagreement
     # The long-run bias is too small to rely on; the early laws expose them.
     assert agreement_with_reference("ising-triangle", "local-metropolis")[:2] == [False, False]
 
 
-def test_a_missing_third_factor_is_caught(monkeypatch):
-    from vicinal.nodes.samplers.chains import local_metropolis
-    from vicinal.nodes.samplers.packing import unpack, word_count
+TRIPLE = models.FactorGraph(
+    {"a": 2, "b": 3, "c": 2, "d": 2},
+    [
+        (("c", "a", "b"), np.random.default_rng(1).uniform(0.6, 1, (2, 2, 3)) ** 2),
+        (("c", "d"), [[1, 0.6], [0, 1]]),
+        (("a",), [1, 2]),
+    ],
+)
 
-    def two_factors(own, heard, port, chains, width, *_):
-        words = word_count(chains, width)
-        (x, s), (y, t) = (
-            (unpack(row, chains, width), unpack(row[words:], chains, width))
-            for row in (own, heard[port])
-        )
-        return 1.0 * (x != t) * (s != y)
 
-    monkeypatch.setattr(local_metropolis, "pass_chances", two_factors)
-    assert not any(agreement_with_reference("coloring-path", "local-metropolis"))
+@pytest.mark.parametrize("algorithm", [*EXACT_CHAINS, "hogwild"])
+def test_the_laws_after_one_and_three_rounds_with_a_factor_on_three_variables(algorithm):
+    options = {"chains": 60_000, "init": [1, 2, 0, 1], "seed": 1, "workers": 0}
+    result = vicinal.sample(TRIPLE, algorithm, rounds=1, draws=2, thin=2, **options)
+    assert result.stats["tcp_connections"] == 4
+    for other in [*EXACT_CHAINS, "hogwild"]:
+        chain = models.exact_chain(TRIPLE, other)
+        for draw, rounds in enumerate([1, 3]):
+            law = chain.after(rounds, options["init"])
+            assert follows(result.samples[:, draw], TRIPLE, law) == (other == algorithm)
+    if algorithm == "local-metropolis":
+        assert list(result.coins) == [("c", "d"), ("a", "b", "c")]
+        assert 0 < result.coins["c", "a", "b"].passes < result.coins["a", "b", "c"].flips == 180_000
 
 
 def with_lists(graph, lists):
@@ -79,6 +102,9 @@ SHAPES = {
     "lists": models.coloring(with_lists(nx.cycle_graph(3), {0: [1, 6], 1: [0, 1, 2, 3, 6]}), 7),
     "unequal domains": models.MRF("path:3", None, {(0, 1): 1 - np.eye(3, 7), (1, 2): np.tri(7, 4)}),
     "dense": random_model(np.random.default_rng(5), zeros=0.4),
+    "factors": models.FactorGraph(*random_factors(np.random.default_rng(2), 0.2, 4, 0.3)),
+    "clauses": models.dominating_set("path:4", 0.7),
+    "many values": models.MRF("path:2", np.arange(30) % 7, 1 + 9 * np.eye(30)),
 }
 
 
@@ -94,6 +120,49 @@ def test_each_shape_of_table_follows_the_transition_matrix(model):
         assert follows(result.samples, model, law), algorithm
 
 
+QUICK_FOR_TWINS = ("two values", "few colours", "factors", "clauses", "many values")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK_FOR_TWINS)) for n in SHAPES]
+)
+def test_twins_follow_the_chains_law_too(name):
+    """With a start of their own, so that a twin that copied its chain would be caught."""
+    model = SHAPES[name]
+    low, high = np.array([weights.support[[0, -1]] for weights in model.folded.weights]).T
+    starts = ensemble.Starts(40_000, low[None], np.tile(high, (40_000, 1)))
+    for algorithm, activation in [
+        ("luby-glauber", None),
+        ("chromatic", None),
+        ("local-metropolis", 0.7),
+    ]:
+        settings = Settings(algorithm, activation=activation, network={"seed": 1, "workers": 0})
+        with ensemble.launch_ensemble(model.folded, settings, starts) as pairs:
+            now = pairs.advance(2)
+        stores = [
+            own | {"values": own["values" if own["twins"] is None else "twins"]}
+            for own in now.stores
+        ]
+        twins, chain = (
+            replace(now, stores=stores).states,
+            models.exact_chain(model, algorithm, activation),
+        )
+        assert follows(twins, model, chain.after(2, high)), algorithm
+        assert follows(now.states, model, chain.after(2, low)), algorithm
+
+
+@pytest.mark.parametrize("q", [2, 3, 30])
+def test_twins_agree_as_often_as_their_conditionals_allow(q):
+    model = models.MRF("path:2", 1 + np.arange(q) % 3, 1 + q * np.eye(q))
+    starts = ensemble.Starts(40_000, np.zeros((1, 2), int), np.ones((40_000, 2), int))
+    settings = Settings("chromatic", network={"seed": 1, "workers": 0})
+    with ensemble.launch_ensemble(model, settings, starts) as pairs:
+        apart = pairs.advance(1).differences.by_vertex[0] / 40_000
+    one, other = model.conditionals(0, np.array([[0, 0], [1, 1]]))
+    assert apart == pytest.approx(abs(one - other).sum() / 2, abs=0.01)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", EXACT_CHAINS)
 def test_evidence_gives_the_conditional_law(algorithm):
     prior = models.coloring("ring:5", 4)
@@ -110,6 +179,7 @@ def test_65536_values(algorithm):
     assert a.mean() == pytest.approx(32767.5, abs=600)
 
 
+@pytest.mark.slow
 def test_ising_on_a_torus():
     model = models.ising("torus:16x16", 0.3)
     result = vicinal.sample(model, "chromatic", chains=2048, rounds=80, seed=1, workers=0)

@@ -9,6 +9,7 @@ def medians(model, graphs, algorithm, **options):
     return [row.median for row in rows]
 
 
+@pytest.mark.slow
 def test_local_metropolis_is_flat_in_the_degree_and_luby_glauber_is_not():
     graphs = ["regular:n=32,d=3", "regular:n=32,d=15"]
     sparse, dense = medians("hardcore:fugacity=0.5/D", graphs, "local-metropolis")
@@ -24,6 +25,10 @@ def test_without_interaction_glauber_collects_coupons():
 
 def test_copies_that_never_meet_have_no_median():
     assert medians("ising:beta=9", "path:3", "chromatic", max_rounds=20) == [None]
+
+
+def test_twins_meet_with_fewer_colours_than_shared_random_numbers_would_need():
+    assert medians("coloring:q=11", "regular:n=64,d=8", "chromatic", max_rounds=3000) != [None]
 
 
 def test_hogwild_is_refused():

@@ -6,29 +6,39 @@ from pathlib import Path
 import pytest
 
 import vicinal
-from vicinal import InputError, NotMixed, models
+from vicinal import NotMixed, models
 
 DATA = Path(os.environ.get("VICINAL_PUBLIC_DATA", ""))
 pytestmark = pytest.mark.skipif(not DATA.name, reason="VICINAL_PUBLIC_DATA is not set")
 
 
-@pytest.mark.parametrize("name", ["Segmentation_12", "CSP_11", "ObjectDetection_11"])
-def test_the_published_marginals(name):
-    result = vicinal.sample(models.read_uai(DATA / "uai" / f"{name}.uai"), chains=4096, seed=1)
-    for vertex, marginal in enumerate(models.read_mar(DATA / "uai" / f"{name}.uai.MAR")):
+@pytest.mark.slow
+@pytest.mark.parametrize("file", sorted(DATA.glob("uai/*.uai.MAR")), ids=lambda file: file.stem)
+def test_the_published_marginals(file):
+    model = models.read_uai(file.with_suffix(""))
+    result, truth = vicinal.sample(model, chains=4096, seed=1), models.exact(model)
+    for vertex, marginal in enumerate(models.read_mar(file)):
         assert result.marginals[vertex] == pytest.approx(marginal, abs=0.04)
+        assert truth.marginals[vertex] == pytest.approx(marginal, abs=1e-5)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Segmentation_12", "CSP_12", "ObjectDetection_11"])
+def test_models_that_mix_are_right_over_the_network(name):
+    result = vicinal.sample(models.read_uai(DATA / "uai" / f"{name}.uai"), "chromatic", seed=1)
+    assert result.check().passed
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Grids_11", "DBN_11"])
-def test_models_that_do_not_mix_are_refused(name):
-    with pytest.raises(NotMixed, match="have not forgotten"):
-        vicinal.sample(models.read_uai(DATA / "uai" / f"{name}.uai"), chains=4096, seed=1)
+def test_models_that_do_not_mix_are_refused_over_the_network(name):
+    with pytest.raises(NotMixed, match="twins had not met"):
+        vicinal.sample(models.read_uai(DATA / "uai" / f"{name}.uai"), "chromatic", seed=1)
 
 
-@pytest.mark.parametrize("name", ["CSP_12", "ChestClinic"])
-def test_larger_factors_are_refused_by_name(name):
-    with pytest.raises(InputError, match=r"line \d+: factor \d+ is on 3 variables"):
-        models.read_uai(DATA / "uai" / f"{name}.uai")
+def test_a_bayesian_network_sums_to_one():
+    truth = models.exact(models.read_uai(DATA / "uai" / "ChestClinic.uai"))
+    assert truth.partition == pytest.approx(1)
 
 
 def test_the_intel_lab_is_coloured_by_54_processes():

@@ -6,14 +6,14 @@ import sys
 import networkx as nx
 import numpy as np
 import pytest
-from sampling.laws import EXACT_CHAINS
-from support import PLACEMENTS
+from sampling.laws import EXACT_CHAINS, random_factors
+from support import PLACEMENTS, ROOT
 
 import vicinal
 from vicinal import InputError, models
 from vicinal.orchestrator.replay.samples import sample_again
 from vicinal.orchestrator.sampling import storage
-from vicinal.orchestrator.sampling.dealing import deal
+from vicinal.orchestrator.sampling.dealing import deal, shares_of
 from vicinal.orchestrator.sampling.storage import load_samples
 
 ISING = models.ising("ring:4", 0.3, field=0.2)
@@ -25,21 +25,21 @@ def sample(model, *algorithm, **options):
 
 @pytest.mark.parametrize("algorithm", ["luby-glauber", "local-metropolis", "chromatic"])
 def test_one_seed_gives_one_result_everywhere(algorithm):
-    model = models.potts("grid:2x3", 5, -1)
+    model = models.FactorGraph(*random_factors(np.random.default_rng(0), most=4, strength=0.01))
     faults = ["drop:p=0.1", "crash:nodes=2,at=3,restart=6"]
     first, *others = (
-        vicinal.sample(model, algorithm, rounds=12, faults=faults, seed=5, **placement)
+        vicinal.sample(model, algorithm, faults=faults, seed=5, **placement)
         for placement in PLACEMENTS.values()
     )
     for other in others:
         assert (other.samples == first.samples).all()
-        assert other.coins == first.coins
-    assert (sample(model, algorithm, rounds=12, faults=faults).samples != first.samples).any()
+        assert (other.coins, other.rounds) == (first.coins, first.rounds)
+    assert (sample(model, algorithm, faults=faults).samples != first.samples).any()
 
 
 @pytest.mark.parametrize("algorithm", [*EXACT_CHAINS, "hogwild"])
 def test_a_start_changes_nothing_farther_than_the_rounds(algorithm):
-    model = models.ising("path:9", 1)
+    model = models.ising("path:9", 0.4)
     starts = ([0] * 7 + [x, 0] for x in (0, 1))
     one, other = (sample(model, algorithm, rounds=3, init=start).samples for start in starts)
     changed = np.flatnonzero((one != other).any(axis=0))
@@ -52,11 +52,13 @@ def test_workers_hold_a_shared_table_once_and_load_no_large_library():
         import vicinal.nodes.samplers.chains.local_metropolis  # noqa: F401
 
         heavy = {"scipy", "networkx", "matplotlib", "vicinal.models"} & sys.modules.keys()
-        return {table.ctypes.data for table, *_ in node.attrs["tables"]}, heavy
+        return {table.ctypes.data for table, *_ in node.attrs["share"].edges}, heavy
 
     model = models.MRF("ring:6", pairwise=np.arange(1, 10).reshape(3, 3))
-    results = vicinal.run(deal(model, None, None), inspect, workers=1).results.values()
-    assert len(set.union(*(addresses for addresses, _ in results))) == 1
+    results = vicinal.run(
+        deal(model.topology, share=shares_of(model, 1)), inspect, workers=1
+    ).results.values()
+    assert len(set.union(*(addresses for addresses, _ in results))) == 2  # as each end reads it
     assert not any(heavy for _, heavy in results)
 
 
@@ -148,6 +150,35 @@ def test_a_folder_holds_enough_to_repeat_the_run(tmp_path):
         sample(model, out=result.folder)
 
 
+def test_a_folder_of_exact_samples_replays_and_reports(tmp_path):
+    model = models.dominating_set("ring:9")
+    result = vicinal.sample(model, chains=50, draws=2, out=tmp_path / "a")
+    assert (result.verdict, result.rounds, result.coins, result.stats["sent"]) == (
+        "exact",
+        0,
+        {},
+        0,
+    )
+    assert (result.samples[:, 0] != result.samples[:, 1]).any()
+    assert vicinal.replay(result, mode="process").identical
+    assert "no network ran" in vicinal.report(result.folder).read_text()
+
+
+def test_a_folder_holds_the_coins_of_factors(tmp_path):
+    model = models.dominating_set("ring:7").given({0: 0})
+    result = sample(model, "local-metropolis", rounds=3, out=tmp_path / "a")
+    assert load_samples(result.folder).coins == result.coins
+    assert {(1, 6), (2, 3, 4)} < result.coins.keys()
+    assert vicinal.replay(result).identical and vicinal.report(result).exists()
+
+
+def test_a_released_folder_reports_and_says_why_it_does_not_replay(tmp_path):
+    folder = ROOT / "tests/recording/format1/sample"
+    assert vicinal.report(folder, tmp_path / "report.html").exists()
+    with pytest.raises(InputError, match="older Vicinal, in which a seed gave other samples"):
+        vicinal.replay(folder)
+
+
 def test_a_tampered_run_is_not_repeated_without_its_function(tmp_path):
     tamper = vicinal.faults.Tamper(lambda *_: vicinal.faults.DROP)
     folder = sample(ISING, rounds=1, faults=[tamper], out=tmp_path / "a").folder
@@ -159,6 +190,9 @@ def test_a_tampered_run_is_not_repeated_without_its_function(tmp_path):
     ("options", "message"),
     [
         ({"algorithm": "luby"}, "unknown algorithm 'luby'"),
+        ({"algorithm": "elimination", "rounds": 3}, "runs no network, so it takes no rounds"),
+        ({"algorithm": "elimination", "faults": ["drop:p=0.1"]}, "takes no faults"),
+        ({"seed": -1}, "seed must be a whole number"),
         ({"chain": 5}, "did you mean 'chains'"),
         ({"chains": 0}, "chains must be a whole number of at least 1"),
         ({"chains": 10**13}, r"10,000,000,000,000 chains on 4 vertices needs about [\d.]+ .iB"),

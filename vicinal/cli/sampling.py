@@ -10,14 +10,17 @@ from vicinal.wording import counted
 if TYPE_CHECKING:
     from vicinal.models.model import Model
 
-SPECS = "coloring:q=16, hardcore:fugacity=0.5, ising:beta=0.3,field=0 or potts:q=4,beta=1"
+SPECS = (
+    "coloring:q=16, hardcore:fugacity=0.5, dominating-set, ising:beta=0.3,field=0 or "
+    "potts:q=4,beta=1"
+)
 MAX_PRINTED_VALUES = 100_000
 
 Source = Annotated[
     str,
     Argument(
-        metavar="TOPOLOGY|MODEL.uai",
-        help="A graph file or a spec such as torus:8x8, with --model; or a UAI model file.",
+        metavar="TOPOLOGY|MODEL.uai|FORMULA.cnf",
+        help="A graph file or a spec such as torus:8x8, with --model; or a UAI or CNF file.",
     ),
 ]
 Spec = Annotated[str | None, Option("--model", metavar="SPEC", help=f"Such as {SPECS}.")]
@@ -29,18 +32,20 @@ Activation = Annotated[
     float | None, Option(help="Make local-metropolis lazy: the chance that a vertex proposes.")
 ]
 MaxRounds = Annotated[
-    int | None, Option(help="Give up after so many rounds. [default: 8192; glauber: n times that]")
+    int | None,
+    Option(help="When to give up. [default: 8192; more for glauber and chromatic]"),
 ]
 
 
 def model_rows(model: "Model") -> dict[str, str]:
     graph = model.topology
     sizes = f"{counted(graph.n, 'vertex')}, {counted(graph.edge_count, 'edge')}"
+    larger = [f"{counted(len(model.factors), 'factor')} on three or more variables"]
     return {
         "graph": "\n".join(
             [f"{graph.name}: {sizes}, largest degree {graph.max_degree}", *graph.notes]
         ),
-        "model": "\n".join([model.name, *model.notes]),
+        "model": "\n".join([model.name, *model.notes, *larger * bool(model.factors)]),
     }
 
 

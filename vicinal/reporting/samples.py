@@ -39,15 +39,18 @@ def sample_content(result: Samples, vertex: Label) -> Content:
         notes.append(f"the slider has the first {len(states):,} chains; marginals use all")
     if marginals["width"] < q:
         notes.append(f"marginals are shown for the first {marginals['width']} of {q:,} values")
-    rows = [["algorithm", settings.algorithm], *content.placement_rows(result.stats)]
+    rows, messages = [["algorithm", result.algorithm]], []
+    if settings.networked:
+        rows += content.placement_rows(result.stats)
+        messages = content.message_tables(result.stats)
     return Content(
         title=f"{result.model.name} on {graph.name}",
-        subtitle=f"{content.size_of(graph)}, {settings.algorithm}, seed {result.seed}",
+        subtitle=f"{content.size_of(graph)}, {result.algorithm}, seed {result.seed}",
         status=result.verdict,
         tone="warning" if result.verdict == "unchecked" else "good",
         explanation=f"{result.reason[:1].upper()}{result.reason[1:]}.",
         tiles=_tiles(result),
-        tables=[*content.message_tables(result.stats), Table("Run", [], rows)],
+        tables=[*messages, Table("Run", [], rows)],
         data=data,
         notes=notes,
     )

@@ -10,4 +10,4 @@ async def step(site: Site) -> None:
     key = int(node.shared() * 2**53)
     heard = await site.exchange(site.values.tobytes())
     if heard is not None:
-        redraw(site, heard, chosen(key, node.attrs["number"], node.n, site.chains))
+        redraw(site, heard, chosen(key, node.index, node.n, site.chains))

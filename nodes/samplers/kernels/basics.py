@@ -1,4 +1,4 @@
-"""What all kernels share: packed values and counter-based random numbers.
+"""What all kernels share: packed values, a vertex's arrays, and counter-based random numbers.
 
 numba widens small integers and turns a mix of signed and unsigned into floats, hence the casts.
 """
@@ -10,9 +10,38 @@ from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from vicinal.draws import GOLDEN, mix
-from vicinal.nodes.samplers.kernels.jit import float_at, helper, times32
+from vicinal.nodes.samplers.kernels.jit import array_at, float_at, helper, times32, view
+from vicinal.nodes.samplers.layout import FACTOR, MEMBER, PORT
 
 _mix, _STEP = helper(mix), u64(GOLDEN)
+
+# What a vertex draws for in a round. Each has a key of its own.
+RANK, REDRAW, REJECTION, SWEEP, COUPLING, PROPOSAL, CLIMBING = range(7)
+
+
+@view
+def logs_of(own: Any) -> Any:
+    return array_at(own.logs, own.q, np.float64)
+
+
+@view
+def support_of(own: Any) -> Any:
+    return array_at(own.support, own.allowed, np.int64)
+
+
+@view
+def ports_of(own: Any) -> Any:
+    return array_at(own.ports, own.degree, PORT)
+
+
+@view
+def factors_of(own: Any) -> Any:
+    return array_at(own.factors, own.factor_count, FACTOR)
+
+
+@view
+def members_of(factor: Any) -> Any:
+    return array_at(factor.members, factor.size, MEMBER)
 
 
 @helper
@@ -22,8 +51,8 @@ def get(words: Any, chain: Any, width: Any) -> Any:
 
 
 @helper
-def get_heard(heard: Any, port: Any, chain: Any, width: Any) -> Any:
-    return get(heard[u64(port)], chain, width)
+def get_heard(heard: Any, row: Any, chain: Any, width: Any) -> Any:
+    return get(heard[u64(row)], chain, width)
 
 
 @helper
@@ -36,6 +65,11 @@ def put(words: Any, chain: Any, width: Any, value: Any) -> None:
 def hash64(key: Any, counter: Any) -> Any:
     """SplitMix64 (Steele, Lea and Flood). It also derives one key from another."""
     return _mix(u64(key) + u64(counter + 1) * _STEP)
+
+
+@helper
+def round_key(own: Any, round: Any, purpose: Any) -> Any:
+    return hash64(own.secret, 8 * round + purpose)
 
 
 @helper
@@ -66,16 +100,16 @@ def pick(cumulative: Any, count: Any, point: Any) -> Any:
 
 
 @helper
-def draw_weighted(support: Any, cumulative: Any, point: Any) -> Any:
+def draw_weighted(own: Any, point: Any) -> Any:
     """The value of a vertex at a point in [0, 1). Even weights come with no running sum."""
-    if len(cumulative):
-        return support[u64(pick(cumulative, len(support), point))]
-    return support[u64(point * len(support))]
+    if own.cumulative:
+        place = pick(array_at(own.cumulative, own.allowed, np.float64), own.allowed, point)
+        return support_of(own)[u64(place)]
+    return support_of(own)[u64(point * own.allowed)]
 
 
 @helper
-def table_entry(layout: Any, port: Any, own: Any, other: Any) -> Any:
+def table_entry(port: Any, own: Any, other: Any) -> Any:
     """Of a dense table. The clamp keeps a tampered message inside the table."""
-    table = layout[port]
-    offset = own * table.own_stride + min(other, table.last_other) * table.other_stride
-    return float_at(table.address, offset)
+    offset = 8 * own + min(other, port.last_other) * port.other_stride
+    return float_at(port.address, offset)

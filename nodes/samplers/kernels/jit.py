@@ -10,7 +10,9 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from vicinal.nodes.samplers.factors import LAYOUT
+import numpy as np
+
+from vicinal.nodes.samplers.layout import VERTEX
 
 
 @contextmanager
@@ -31,9 +33,9 @@ with _without_scipy():
     from llvmlite import ir  # type: ignore[import-untyped]
     from numba import types
     from numba.core import event
-    from numba.extending import intrinsic, register_jitable
+    from numba.extending import intrinsic
 
-    from vicinal.nodes.samplers.kernels.numba_internals import use_cache
+    from vicinal.nodes.samplers.kernels.numba_internals import inlined, use_cache
 
 INT, KEY, FLOAT = types.int64, types.uint64, types.float64
 WORDS = types.uint64[::1]
@@ -45,7 +47,7 @@ def const(item: Any, dimensions: int = 1) -> Any:
 
 
 ROWS, INTS, FLOATS = const(types.uint64, 2), const(INT), const(FLOAT)
-LAYOUTS = const(numba.from_dtype(LAYOUT))
+OWN, SCRATCH = numba.from_dtype(VERTEX), types.float64[::1]
 
 
 class _Notice(event.Listener):
@@ -87,7 +89,7 @@ def _fingerprint(kernel: Any) -> str:
             value = getattr(value, "py_func", value)  # one kernel may call another
             if isinstance(value, FunctionType) and value not in functions:
                 functions.append(value)
-            elif isinstance(value, Number | tuple):
+            elif isinstance(value, Number | tuple | np.dtype):
                 constants.append(repr(value))
     sources = b"".join(Path(file).read_bytes() for file in sorted(files))
     return hashlib.sha256(repr(constants).encode() + sources).hexdigest()
@@ -95,7 +97,12 @@ def _fingerprint(kernel: Any) -> str:
 
 def helper(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. It may not allocate, so it counts no references."""
-    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
+    return inlined(function, counts_references=False)
+
+
+def view(function: Callable[..., Any]) -> Any:
+    """A helper that returns an array, which numba allows only where it counts references."""
+    return inlined(function, counts_references=True)
 
 
 def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -118,6 +125,19 @@ def float_at(builder: Any, address: Any, offset: Any) -> Any:
     """
     pointer = builder.inttoptr(builder.add(address, offset), ir.DoubleType().as_pointer())
     return builder.load(pointer)
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return types.voidptr(INT), generate
+
+
+@view
+def array_at(address: Any, count: Any, kind: Any) -> Any:
+    return numba.carray(_pointer(address), count, kind)  # type: ignore[call-arg]
 
 
 # numba's `*` widens to 64 bits, at a third of the speed in a vector loop.

@@ -1,4 +1,4 @@
-"""The only use of numba's private parts: a cache of machine code that is safe to rely on.
+"""The only use of numba's private parts: cheap helpers, and a cache that is safe to rely on.
 
 `cache=True` looks at the kernel's own file alone, so it keeps old code after an edit to a helper.
 It also raises, or runs broken code, when a file is damaged, and raises when one cannot be written.
@@ -15,8 +15,14 @@ from typing import Any
 
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
+from numba.extending import register_jitable
 
 _CHECKSUM_BYTES = 32
+
+
+def inlined(function: Any, counts_references: bool) -> Any:
+    """Counting references to arrays, in a loop over chains, costs more than the loop's work."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=counts_references)(function)
 
 
 def use_cache(dispatcher: Any, fingerprint: str) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.nodes.samplers.kernels.basics import hash32, hash64
-from vicinal.nodes.samplers.kernels.jit import INT, KEY, ROWS, helper, kernel
+from vicinal.nodes.samplers.kernels.basics import RANK, hash32, hash64, ports_of, round_key
+from vicinal.nodes.samplers.kernels.jit import INT, KEY, OWN, ROWS, helper, kernel
 
 
 @helper
@@ -17,13 +17,18 @@ def _where(flags: Any, places: Any) -> Any:
     return count
 
 
-@kernel(KEY, ROWS, INT)
-def local_maxima(key: Any, heard: Any, chains: Any) -> Any:
-    """The chains in which this key gives a higher rank than the one that ends each message."""
-    highest = np.empty(chains, np.uint32)
+@kernel(OWN, INT)
+def rank_key(own: Any, round: Any) -> Any:
+    return round_key(own, round, RANK)
+
+
+@kernel(OWN, ROWS, INT, INT)
+def local_maxima(own: Any, heard: Any, chains: Any, round: Any) -> Any:
+    """The chains in which the vertex's key gives a higher rank than the one ending each message."""
+    key, highest = round_key(own, round, RANK), np.empty(chains, np.uint32)
     highest[:] = 0
-    for port in range(len(heard)):
-        other = heard[port, -1]
+    for port in ports_of(own):
+        other = heard[port.row, -1]
         for chain in range(chains):
             highest[chain] = max(highest[chain], hash32(other, chain))
     for chain in range(chains):

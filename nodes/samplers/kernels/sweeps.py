@@ -10,11 +10,18 @@ from numpy import uint8 as u8
 from numpy import uint16 as u16
 from numpy import uint64 as u64
 
-from vicinal.nodes.samplers.kernels.basics import hash32, hash64, uniform
+from vicinal.nodes.samplers.kernels.basics import (
+    SWEEP,
+    hash32,
+    hash64,
+    ports_of,
+    round_key,
+    uniform,
+)
 from vicinal.nodes.samplers.kernels.jit import (
     FLOATS,
     INT,
-    KEY,
+    OWN,
     ROWS,
     WORDS,
     helper,
@@ -45,17 +52,18 @@ def _count_ones(by_count: Any, counted: Any, other: Any) -> None:
             stay[i] &= ~other[i]
 
 
-@kernel(WORDS, ROWS, KEY, FLOATS)
-def sweep_bits(values: Any, heard: Any, key: Any, chances: Any) -> None:
+@kernel(OWN, WORDS, ROWS, INT, FLOATS)
+def sweep_bits(own: Any, values: Any, heard: Any, round: Any, chances: Any) -> None:
     """Two values, a chain per bit. `chances[c]` is that of a 1 when c neighbours hold a 1.
 
     Each chain compares a uniform number with its chance, one binary digit at a time.
     """
-    degree, most = len(heard), min(len(values), BIT_BLOCK)
+    key, ports = round_key(own, round, SWEEP), ports_of(own)
+    degree, most = len(ports), min(len(values), BIT_BLOCK)
     by_count = np.empty((degree + 1, most), np.uint64)
     unsettled, digits = np.empty(most, np.uint64), np.empty(most, np.uint64)
     counters, noise = np.arange(2 * most).astype(np.uint32), np.empty(2 * most, np.uint32)
-    differs, remainders = noise.view(np.uint64), np.empty(degree + 1)
+    drawn, remainders = noise.view(np.uint64), np.empty(degree + 1)
     for first in range(0, len(values), most):
         block = values[first : first + most]
         size = len(block)
@@ -63,7 +71,7 @@ def sweep_bits(values: Any, heard: Any, key: Any, chances: Any) -> None:
             block[i] = digits[i] = 0
             by_count[0, i] = unsettled[i] = ~u64(0)
         for port in range(degree):
-            _count_ones(by_count, port, heard[port, first : first + size])
+            _count_ones(by_count, port, heard[ports[port].row, first : first + size])
         for count in range(degree + 1):
             remainders[count] = chances[count]
         for place in range(64):
@@ -76,7 +84,7 @@ def sweep_bits(values: Any, heard: Any, key: Any, chances: Any) -> None:
             _fill_random(noise, 2 * size, hash64(key, 64 * first + place), counters)
             left = u64(0)
             for i in range(size):
-                settled = unsettled[i] & differs[i]
+                settled = unsettled[i] & (drawn[i] ^ digits[i])
                 block[i] |= settled & digits[i]
                 digits[i] = 0
                 unsettled[i] ^= settled
@@ -85,23 +93,24 @@ def sweep_bits(values: Any, heard: Any, key: Any, chances: Any) -> None:
                 break
 
 
-@kernel(WORDS, ROWS, INT, KEY, INT, FLOATS)
-def sweep_bytes(values: Any, heard: Any, width: Any, key: Any, q: Any, chances: Any) -> Any:
+@kernel(OWN, WORDS, ROWS, INT, INT, FLOATS)
+def sweep_bytes(own: Any, values: Any, heard: Any, width: Any, round: Any, chances: Any) -> Any:
     """Even weights and repelling neighbours, by rejection, with one or two chains in a byte.
 
     A value that c neighbours hold is accepted with `chances[c - 1]`. Returns the chains in which
     every try failed.
     """
-    own, others, per_byte = values.view(np.uint8), heard.view(np.uint8), 8 // width
-    most = min(len(own), BYTE_BLOCK)
+    key, q = round_key(own, round, SWEEP), own.q
+    mine, others, per_byte = values.view(np.uint8), heard.view(np.uint8), 8 // width
+    most = min(len(mine), BYTE_BLOCK)
     offers, room, waiting = np.empty(most, u8), np.empty(most, np.int8), np.empty(most, u8)
     counters, noise = np.arange(most).astype(np.uint32), np.empty(most, np.uint32)
     picks, draws = noise.view(np.uint16)[:most], noise.view(np.uint16)[most:]
     uneven = u16(65536 % q)  # rejecting this many picks leaves as many for each value (Lemire)
-    failed, failures = np.empty(per_byte * len(own) + 1, np.int64), 0
-    for task in range(per_byte * -(-len(own) // most)):
+    failed, failures = np.empty(per_byte * len(mine) + 1, np.int64), 0
+    for task in range(per_byte * -(-len(mine) // most)):
         first, half = task // per_byte * most, task % per_byte
-        block = own[first : first + most]
+        block = mine[first : first + most]
         size, shift = len(block), u16(half * width)
         mask = u8(((1 << width) - 1) << shift)
         waiting[:] = mask
@@ -121,8 +130,8 @@ def sweep_bytes(values: Any, heard: Any, width: Any, key: Any, q: Any, chances: 
                 limit = u16(chance * 65536 + dither)
                 for i in range(size if limit else 0):
                     room[i] += draws[i] < limit
-            for port in range(len(heard)):
-                other = others[port, first:]
+            for port in ports_of(own):
+                other = others[port.row, first:]
                 for i in range(size):
                     room[i] -= u8(other[i] & mask) == offers[i]
             for i in range(size):

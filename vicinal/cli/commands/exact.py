@@ -1,4 +1,4 @@
-"""`vicinal exact`: the law of a small model, and what each chain does on it."""
+"""`vicinal exact`: the marginals of a narrow model, and what each chain does on a tiny one."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,9 +30,10 @@ def command(
     out: Out = None,
     json: options.Json = False,
 ) -> None:
-    """Compute a small model's law, and each chain's bias and mixing time, without sampling.
+    """Compute marginals and the partition function, and each chain's bias and mixing time.
 
-    Limits: 4,194,304 states for the law; 1,024 states and 10 vertices for the chains.
+    The model must be narrow enough for elimination. The chains need at most 1,024 states and 10
+    vertices.
     """
     from vicinal import models
     from vicinal.models.loading import load_model
@@ -111,9 +112,10 @@ def _rows(facts: dict[str, Any], truth: "Exact") -> dict[str, str]:
 
     alpha = facts["total_influence"]
     condition = "holds" if contracts(alpha) else "is not shown"
+    plain = f"Z = {truth.partition:.10g}, " if abs(truth.log_partition) < 700 else ""
     rows = {
-        "states": f"{truth.feasible_states:,} feasible",
-        "partition": f"Z = {truth.partition:.10g}, ln Z = {truth.log_partition:.10g}",
+        "states": f"{truth.feasible_states:,} feasible" if truth.enumerable else "too many to list",
+        "partition": f"{plain}ln Z = {truth.log_partition:.10g}",
         "influence": f"α ≤ {alpha:.6g}: Dobrushin's condition {condition}",
         "marginals": sampling.marginals_table(truth.marginals),
     }

@@ -29,7 +29,10 @@ Sizes = Annotated[
 Degrees = Annotated[str | None, Option("--degree", help="Their degrees, such as 4,8. [default: 4]")]
 Algorithms = Annotated[
     list[str] | None,
-    Option("--algorithm", help="Repeatable. [default: luby-glauber and local-metropolis]"),
+    Option(
+        "--algorithm",
+        help="A chain, or file.py:step. Repeatable. [default: luby-glauber and local-metropolis]",
+    ),
 ]
 Trials = Annotated[int, Option(help="Pairs of chains for each measurement.")]
 Out = Annotated[Path | None, Option(help="A new folder for mixing.csv and mixing.png.")]
@@ -58,8 +61,8 @@ def command(
 ) -> None:
     """Measure the rounds that chains need to mix, against graph size and degree.
 
-    Two copies of a chain start from all 0 and all 1 and run under the same randomness until they
-    meet. The table gives the median over the trials.
+    A chain starts from all 0 and its twin from all 1, and they run until they meet. The table gives
+    the median over the trials.
     """
     from vicinal.faults import radio_switch
     from vicinal.orchestrator.records.folder import publish, require_free

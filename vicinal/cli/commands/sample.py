@@ -1,4 +1,4 @@
-"""`vicinal sample`: draw samples of a model, with a node at every vertex."""
+"""`vicinal sample`: draw samples of a model."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from vicinal.orchestrator.sampling.result import Samples
 
 Algorithm = Annotated[
-    str, Option(help="luby-glauber, local-metropolis, glauber, chromatic or hogwild.")
+    str,
+    Option(
+        help="auto, elimination, luby-glauber, local-metropolis, glauber, chromatic, hogwild, or "
+        "your own chain as file.py:step."
+    ),
 ]
 Chains = Annotated[int, Option(help="Independent chains, each of which gives one sample.")]
 Rounds = Annotated[int | None, Option(help="Exactly so many, unchecked. [default: until mixed]")]
@@ -27,7 +31,7 @@ OnMissing = Annotated[
 ]
 Draws = Annotated[int, Option(help="Samples from each chain.")]
 Thin = Annotated[int | None, Option(help="Rounds between draws. [default: as many as mixing took]")]
-Check = Annotated[bool, Option("--check", help="Compare with the exact law of a small model.")]
+Check = Annotated[bool, Option("--check", help="Compare with the exact law of a narrow model.")]
 
 
 def command(
@@ -38,7 +42,7 @@ def command(
     radio: options.Radio = None,
     columns: options.Columns = None,
     format: options.Format = None,
-    algorithm: Algorithm = "luby-glauber",
+    algorithm: Algorithm = "auto",
     chains: Chains = 1000,
     rounds: Rounds = None,
     max_rounds: sampling.MaxRounds = None,
@@ -60,7 +64,7 @@ def command(
     out: options.Out = None,
     json: options.Json = False,
 ) -> None:
-    """Sample a colouring, a spin system or a UAI model, with a node at every vertex."""
+    """Sample a colouring, a spin system, a UAI model or the solutions of a formula."""
     from vicinal.faults import radio_switch
     from vicinal.models.gibbs import exact
     from vicinal.models.loading import load_model
@@ -70,7 +74,7 @@ def command(
     model = load_model(
         source, spec, evidence=evidence, radius=radius, radio=radio, columns=columns, format=format
     )
-    truth = exact(model) if check else None  # first, so that a large model is refused at once
+    truth = exact(model) if check else None  # first, so that a wide model is refused at once
     network = options.given(
         seed=seed,
         mode=mode,
@@ -135,15 +139,20 @@ def _rows(
 ) -> dict[str, str]:
     settings, coins = result.settings, facts["coins"]
     total = settings.chains * settings.draws
-    network = output.network_rows(result.stats)
+    network = {
+        "placement": "no network ran",
+        "time": f"{result.stats['run_s']:.2f} s",
+    }
+    if settings.networked:
+        network = output.network_rows(result.stats)
     lazy = f" with activation {settings.activation:g}" if settings.activation else ""
     later = f", then {settings.draws - 1:,} more draws {result.thin:,} apart"
     rows = sampling.model_rows(result.model) | {
-        "algorithm": f"{settings.algorithm}{lazy}, {output.counted(settings.chains, 'chain')}",
+        "algorithm": f"{result.algorithm}{lazy}, {output.counted(settings.chains, 'chain')}",
         "placement": network.pop("placement"),
         "faults": "\n".join(facts["network"]["faults"]),
         "seed": str(result.seed),
-        "rounds": f"{result.rounds:,}{later if settings.draws > 1 else ''}",
+        "rounds": f"{result.rounds:,}{later if settings.draws > 1 and result.thin else ''}",
         "verdict": f"{result.verdict}: {result.reason}",
         "samples": f"{total:,}, of which {facts['feasible']:,} are feasible",
         "first": _first_sample(result),
@@ -165,9 +174,13 @@ def _first_sample(result: "Samples", shown: int = 24) -> str:
 
 
 def _check_text(comparison: "Comparison") -> str:
+    joint = ""
+    if comparison.distance is not None:
+        joint = (
+            f"distance {comparison.distance:.4f}, where sampling noise alone gives "
+            f"{comparison.noise:.4f}; "
+        )
     return (
         f"{'agrees with' if comparison.passed else 'DIFFERS from'} the exact law "
-        f"(p = {comparison.p_value:.2g})\n"
-        f"distance {comparison.distance:.4f}, where sampling noise alone gives "
-        f"{comparison.noise:.4f}; marginals within {comparison.marginal_error:.4f}"
+        f"(p = {comparison.p_value:.2g})\n{joint}marginals within {comparison.marginal_error:.4f}"
     )

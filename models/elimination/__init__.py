@@ -1,0 +1,1 @@
+"""Variable elimination: exact samples, marginals and partition functions of narrow models."""
