@@ -114,12 +114,12 @@ def _read(content: bytes, request: Request) -> tuple[Builder, bool]:
     text = decode(content, path)
     if kind in _FROM_TEXT:
         return _read_text(kind, text, request), False
-    is_json = stated in _LAYOUTS and extension(path) in (".json", ".geojson")
+    is_json = stated in _LAYOUTS and extension(path) in (".json", ".jsonl", ".geojson")
     if is_json or kind in ("json", node_link.BY_INDEX):
         data = json_forms.parse(text, path)
         if node_link.fits(data):
             return node_link.read(data, path, by_index=kind == node_link.BY_INDEX), False
-        table = json_forms.read(data, path, expect_positions=request.reach is not None)
+        table = json_forms.read(data, request)
         if not isinstance(table, Table):
             return table, False
     elif kind == "k7":  # a line of JSON, and then a link table

@@ -80,9 +80,17 @@ def _entries(table: Table, found: ReadingColumns) -> Iterator[tuple[Label, int, 
             yield from ((label, r, x) for r, x in zip(rounds, column, strict=True) if x is not None)
         return
     labels, index = table.labels(found.vertex)
-    keys = zip(index[:, 0].tolist(), _rounds(table, found, index[:, 0]), strict=True)
+    series = index[:, 0]
+    if found.quantity is not None:
+        series = series * len(table.texts) + table.column(found.quantity)
+    keys = list(zip(index[:, 0].tolist(), _rounds(table, found, series), strict=True))
     rows: Iterable[Any] = zip(keys, *values.values(), strict=True)
-    if found.quantity is not None and len(table.distinct(found.quantity)) > 1:
+    is_mixed = len(np.unique(series)) > len(labels)
+    if (
+        found.quantity is not None
+        and is_mixed
+        and (not found.are_rounds or len({*keys}) < len(keys))
+    ):
         rows = _by_quantity(table, found.quantity, list(rows))
     empty = 0
     for (vertex, round_), *row in rows:
@@ -96,8 +104,6 @@ def _entries(table: Table, found: ReadingColumns) -> Iterator[tuple[Label, int, 
 
 def _by_quantity(table: Table, column: int, rows: list[Any]) -> list[Any]:
     """Rows that measure different things in one round make one reading, a dict."""
-    if len({key for key, _ in rows}) == len(rows):
-        return rows
     merged: dict[Any, dict[str, Any]] = {}
     for (key, value), name in zip(rows, table.texts[table.column(column)], strict=True):
         if value is not None:
@@ -108,7 +114,7 @@ def _by_quantity(table: Table, column: int, rows: list[Any]) -> list[Any]:
 
 def _rounds(table: Table, found: ReadingColumns, vertex: Ints) -> list[int]:
     if not found.are_rounds:
-        return _rounds_of_times(times.seconds(table, found.when), vertex)
+        return _rounds_of_times(times.seconds(table, found.when, vertex), vertex)
     rounds = table.numbers(found.when[0])
     for row in np.flatnonzero((rounds < 0) | (rounds % 1 != 0))[:1]:
         held = quoted(table.row(row)[found.when[0]])
@@ -126,7 +132,8 @@ def _rounds_of_times(seconds: Any, vertex: Ints) -> list[int]:
     for moment, group in groupby(np.argsort(seconds).tolist(), moments.__getitem__):
         rows = list(group)
         if moment - start >= period or any(vertices[row] in heard for row in rows):
-            current, start, heard = current + 1, moment, set()
+            passed = round((moment - start) / period) if heard else 1  # more after an outage
+            current, start, heard = current + max(passed, 1), moment, set()
         for row in rows:
             rounds[row] = current
             heard.add(vertices[row])

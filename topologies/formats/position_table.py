@@ -20,7 +20,13 @@ METRES = {
     **dict.fromkeys(["mi", "mile", "miles"], 1609.344),
     **{"dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "yd": 0.9144},
 }
+DEGREE_UNITS = ("deg", "degree", "degrees", "decimal degrees", "°", "°n", "°e")
 
+_DEGREES = {
+    **dict.fromkeys([*DEGREE_UNITS, "n", "e", "dd", "wgs84", "wgs 84"], 1.0),
+    **dict.fromkeys(["s", "w", "°s", "°w"], -1.0),
+    **dict.fromkeys(["rad", "radians"], 180 / np.pi),
+}
 _LIMITS = {"Longitude": positions.MAX_LONGITUDE, "Latitude": positions.MAX_LATITUDE}
 _WRONG_WAY = {"Longitude": ("N", "S"), "Latitude": ("E", "W")}
 _EPSG = re.compile(r"\bEPSG:+ ?(\d+)", re.IGNORECASE)
@@ -58,6 +64,11 @@ def read(table: Table, columns: PositionColumns) -> Builder:
     return builder
 
 
+def units(axis: str) -> dict[str, float]:
+    """The units that this axis may have, each in metres or in degrees north or east."""
+    return _DEGREES if axis in _LIMITS else METRES
+
+
 def _renaming(table: Table, columns: PositionColumns, renamed: dict[str, str]) -> str:
     roles = {columns.axes[axis]: name for axis, name in renamed.items()}
     kept = {columns.vertex: "id", columns.time: "time", columns.axes.get("z"): "z"}
@@ -67,7 +78,7 @@ def _renaming(table: Table, columns: PositionColumns, renamed: dict[str, str]) -
 
 
 def _first_rows(table: Table, vertex: int, time: int) -> Table:
-    order = np.argsort(times.seconds(table, [time]), kind="stable")
+    order = np.argsort(times.seconds(table, [time], table.column(vertex)), kind="stable")
     later = np.ones(len(table), bool)
     later[order[np.unique(table.labels(vertex)[1][order], return_index=True)[1]]] = False
     return table.skip(later, f"with later positions (by {table.name(time)})")
@@ -75,9 +86,11 @@ def _first_rows(table: Table, vertex: int, time: int) -> Table:
 
 def _coordinates(table: Table, column: int, axis: str) -> list[float]:
     limit, what = _LIMITS.get(axis, positions.MAX_COORDINATE), table.name(column)
-    scale = 1.0 if axis in _LIMITS else METRES.get(table.unit(column), 1.0)
+    scale = units(axis).get(table.unit(column), 1.0)
     if scale != 1:
-        table.notes.append(f"converted {what} to metres")
+        table.notes.append(
+            f"converted {what} to {'degrees north or east' if axis in _LIMITS else 'metres'}"
+        )
     parse = cells.degrees if axis in _LIMITS else cells.number
 
     def coordinate(text: str) -> float:
@@ -85,9 +98,11 @@ def _coordinates(table: Table, column: int, axis: str) -> list[float]:
             raise InputError(f"{what} is read as the {axis.lower()}, but holds {quoted(text)}")
         if not text and axis in ("z", "Altitude") and not table.separator:  # as in GeoJSON
             return 0.0
-        if abs(value := parse(text, what, table.decimal_comma)) > limit:
+        value = parse(text, what, table.decimal_comma)
+        value = -abs(value) if scale < 0 else value * scale  # the cell may say south as well
+        if abs(value) > limit:
             raise InputError(f"{axis} must be between -{limit:g} and {limit:g}, got {text}")
-        return value * scale
+        return value
 
     return table.convert(column, coordinate, float).tolist()
 

@@ -46,8 +46,28 @@ def find(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
     others = {i: name for i, name in enumerate(table.names) if name and i not in (*ends, rate)}
     for column in [i for i, name in others.items() if name.lower() == "weight"][:1]:
         others[column] = others[column] if "weight" in others.values() else "weight"
+    if rate is None and not is_stated and not table.typed and len(others) == 1:
+        _refuse_long_matrix(table, ends, *others)
     is_loss = rate is not None and names.role(table.names[rate]) == "loss"
     return EdgeColumns(*ends, others, rate, is_loss)
+
+
+def _refuse_long_matrix(table: Table, ends: Pair, column: int) -> None:
+    """Where every pair has a row, a 0 may say that there is no edge."""
+    n = len(np.union1d(*map(table.distinct, ends)))
+    is_full = len(table) >= n * (n - 1) // (2 if n > 3 else 1)
+    if not is_full or names.role(table.names[column]) in ("time", "round"):
+        return
+    if table.names[column] == "key" or not content.holds_numbers(table, column):
+        return
+    is_zero = table.convert(column, lambda text: bool(text) and not text.strip("-0.,"), bool)
+    if (is_zero & (table.column(ends[0]) != table.column(ends[1]))).any():
+        choices = [Choice("format", "edges", "every row is an edge, also those with 0")]
+        if len(table) >= n * (n - 1) and content.proportions(table, column) is not None:
+            roles = {ends[0]: "source", ends[1]: "target", column: "delivery"}
+            choices.insert(0, reporting.choice(table, roles, "measured links; 0 is no link"))
+        reason = "it lists every pair, so a 0 may mean no edge; if so, delete those rows"
+        raise refusal(table.path, reason, choices)
 
 
 def _named_ends(table: Table) -> tuple[list[Pair], str]:
@@ -96,9 +116,11 @@ def _is_measurement(table: Table, column: int, suggested: list[Pair]) -> bool:
 
 
 def _lists_vertices(table: Table, named: list[int]) -> bool:
-    """As `id,name` does."""
-    are_names = all(names.role(table.names[i]) == "vertex" for i in named)
-    return are_names and not content.overlap(table, *named)
+    """As `id,name` and `node,degree` do."""
+    ids = [i for i in named if names.role(table.names[i]) == "vertex"]
+    if len(ids) == 1:
+        return content.is_distinct(table, ids[0]) and not names.possible_ends(table.names)
+    return bool(ids) and not content.overlap(table, *named)
 
 
 def _is_borne_out(table: Table, pair: Pair, overlaps: dict[Pair, float]) -> bool:
@@ -146,7 +168,9 @@ def _by_position(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColu
     if table.width > WIDEST_WITHOUT_HEADER:
         pairs = list(content.label_pairs(table, range(table.width)))
         choices = _likely_ends(table, pairs) + _spaced_names(table)
-        doubts = [*doubts, Doubt(f"it has {table.width:,} columns and no header", choices)]
+        reason = f"it has {table.width:,} columns and no header{reporting.if_transposed(table)}"
+        is_array = table.width > 8 and reporting.if_transposed(table)
+        doubts = [*doubts, Doubt(reason, [] if is_array else choices)]
     elif not is_stated and not is_declared:
         doubts = [*doubts, *_doubts(table)]
     if not doubts:
@@ -210,7 +234,8 @@ def _first_column_is_no_end(table: Table, own: float, other: float) -> bool:
     if content.loops(table, 0, 1) > content.loops(table, 1, 2) and other >= own:
         return True
     is_path = (table.column(0)[1:] == table.column(1)[:-1]).all()
-    return content.counts_rows(table, 0) and not is_path
+    is_index = content.is_distinct(table, 0) and len(table) > 9 and other > own / 2  # of a sample
+    return (is_index or content.counts_rows(table, 0)) and not is_path
 
 
 def _may_be_rates(table: Table) -> bool:

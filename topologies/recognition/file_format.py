@@ -18,7 +18,7 @@ _BY_OPENING = {
     r"(%.*\n\s*+)*+\*(vertices|network)\b": "pajek",
     r"(#.*\n\s*+)*+(gain\s+\d+\s+\d+|noise\s+\d+\s+-\S+)[ \t]+[-+]?\d": "tossim",
     r"(#.*\n\s*+)*+(\$node_?\(|\$ns_? |\$god_ |set god_ )": "ns2",
-    r"#.*\n# GMT .*\n#.*\n(?!.*\n.*\{)": "adjacency",  # networkx.write_adjlist
+    r"#(?! ).*\n# GMT .*\n#.*\n(?!.*\n.*\{)": "adjacency",  # networkx.write_adjlist
 }
 _BY_EXTENSION = {
     ".mtx": "matrix-market",
@@ -49,7 +49,8 @@ _NOT_READ = {
     **dict.fromkeys([".yaml", ".yml"], f"YAML, {_CONVERT}"),
     **dict.fromkeys([".uai", ".cnf"], _MODEL),
     ".lg": "a model of logarithms, for toulbar2; save it as .uai",
-    ".sif": f"Cytoscape's SIF, {_CONVERT}",
+    ".sif": "Cytoscape's SIF; if each row has one target, give --format edges --columns "
+    "source,-,target",
     ".lgl": f"LGL, {_CONVERT}",
 }
 _NOT_READ_BY_OPENING = {

@@ -1,12 +1,13 @@
 """The one step that decides what a table is: edges, positions, a matrix or lists of neighbours."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
-from vicinal.topologies.choices import Doubt, Request
+from vicinal.topologies.choices import Request
 from vicinal.topologies.formats import (
     adjacency,
     counted_edges,
@@ -31,6 +32,7 @@ def read(table: Table, request: Request, text: str) -> Builder:
     """`text` is that of the file, for the formats that are no tables but look like one."""
     if request.format in WITHOUT_COLUMNS:
         return WITHOUT_COLUMNS[request.format](table)
+    _refuse_brackets(table)
     if request.format == "spaced-names" or spaced_names.are_certain(table):
         table, request = spaced_names.join(table), Request(request.path, request.columns, "edges")
     is_open = request.format is None and request.columns is None
@@ -48,7 +50,7 @@ def read(table: Table, request: Request, text: str) -> Builder:
         builder.revision = revision.of_positions(named, axes)
         return builder
 
-    doubts: list[Doubt] = []
+    doubts = list(other_layouts.of_targets(named)) if is_open and named.width == 2 else []
     if request.format is None and not (named.header and named.find("source")):
         if is_open and (only := other_layouts.only_one(table, square, text)):
             return only
@@ -59,6 +61,13 @@ def read(table: Table, request: Request, text: str) -> Builder:
     if request.format is None:
         builder.revision = revision.of_edges(named, ends)
     return builder
+
+
+def _refuse_brackets(table: Table) -> None:
+    """Rows that are printed lists would give vertices such as `[0` and `1]`."""
+    rows = (",".join(row) for row in table.top(20))
+    if all(re.fullmatch(r"[\[(][^][()]+,[^][()]+[])],?", row) for row in rows):
+        raise table.error(0, "each row is in brackets; remove them, and any quotes around names")
 
 
 def _holds_positions(table: Table, request: Request) -> bool:

@@ -64,8 +64,29 @@ def of_first_row(table: Table, text: str) -> Iterator[Doubt]:
     if _counts(table):
         reason = f"{quoted(' '.join(first))} matches the numbers of vertices and edges that follow"
         yield Doubt(reason, [_COUNTED, _EDGES] if len(first) > 1 else [_COUNTED], 0)
+    elif _may_be_other_counts(table):
+        reason = (
+            f"{quoted(' '.join(first))} may count the edges and vertices; if so, put # before it"
+        )
+        yield Doubt(reason, [_EDGES], 0)
+    elif _may_be_numbering(table):
+        order = ",".join(["source", "target", "weight", "time"][: table.width])
+        yield Doubt(header.NUMBERING, header.numbered_or_not(order)[:1], 0)
     elif _may_be_header(table):
         yield Doubt(f"{quoted(first)} may be a header or an edge", [*_as_header(table), _EDGES], 0)
+
+
+def of_targets(table: Table) -> Iterator[Doubt]:
+    """A cell such as `2;3` may list several."""
+    packed = [text for text in table.sample(1) if re.search("[;|,]", text)]
+    if not packed or len(table) < 3:
+        return
+    sources = set(table.texts[table.distinct(0)])
+    for text in packed:
+        parts = {part for part in re.split(r" *[;|,] *", text) if part in sources or part.isdigit()}
+        if len(parts) > 1 and parts & sources and text not in sources:
+            yield Doubt(f"{quoted(text)} may list several vertices", [_ADJACENCY, _EDGES])
+            return
 
 
 def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[Doubt]:
@@ -101,6 +122,23 @@ def _counts(table: Table) -> counted_edges.Counts | None:
         return None
     labels = counts.body.labels(0, 1)[0]
     return None if counted_edges.numbering(labels, counts.vertices) is None else counts
+
+
+def _may_be_other_counts(table: Table) -> bool:
+    """Whether it opens with the counts in the other order, or with each edge counted twice."""
+    first, edges = table.row(0), len(table) - 1
+    if len(first) != 2 or edges < 3 or {str(edges), str(2 * edges)}.isdisjoint(first):
+        return False
+    body = table.select(slice(1, None))
+    vertices = len(np.union1d(body.distinct(0), body.distinct(1)))
+    return any(sorted(first) == sorted([str(vertices), str(m)]) for m in (edges, 2 * edges))
+
+
+def _may_be_numbering(table: Table) -> bool:
+    """`0,1` is also the commonest first edge, so it counts only if neither end comes up again."""
+    if not header.may_be_numbering(table):
+        return False
+    return table.width > 2 or np.isin(table.codes, table.codes[table.starts[0] :][:2]).sum() == 2
 
 
 def _may_be_header(table: Table) -> bool:

@@ -5,12 +5,12 @@ from itertools import cycle
 import numpy as np
 
 from vicinal.topologies.choices import Choice, refusal
+from vicinal.topologies.formats import position_table
 from vicinal.topologies.formats.position_table import PositionColumns
 from vicinal.topologies.tables import cells, content, header, names, reporting
 from vicinal.topologies.tables.table import Table
 
 _PLANE, _EARTH = ("x", "y"), ("longitude", "latitude")
-_DEGREE_UNITS = ("deg", "degree", "degrees", "°", "°n", "°e")
 _BONNMOTION = Choice("format", "bonnmotion", "a row for each vertex: time, x, y, time, x, y, ...")
 
 
@@ -40,7 +40,39 @@ def find(table: Table) -> PositionColumns:
     time = None
     if vertex is not None and not content.is_distinct(table, vertex):
         time = next(iter(table.find("round") or table.find("time", loose=True)), None)
+        if time is not None and not _is_movement(table, vertex, time):
+            choices = [
+                reporting.choice(table, table.typed | {vertex: "kind"}, "each row is a vertex"),
+                reporting.choice(table, table.typed | {vertex: "id"}, "it names moving vertices"),
+            ]
+            raise refusal(table.path, f"{table.name(vertex)} has the same name twice", choices)
+    _require_known_units(table, axes)
     return PositionColumns(vertex, axes, time)
+
+
+def _is_movement(table: Table, vertex: int, time: int) -> bool:
+    """Whether a repeated name is surely one vertex at several times, and not a model or a room."""
+    if vertex in table.typed or names.key(table.names[vertex]) in ("id", "node", "vertex", "mote"):
+        return True
+    first = table.column(time) == table.column(time)[0]
+    return first.sum() == len(table.distinct(vertex)) == len(table.select(first).distinct(vertex))
+
+
+def _require_known_units(table: Table, axes: dict[str, int]) -> None:
+    """A typed name without a unit takes the numbers as they are."""
+    plain = {i: axis.lower() for axis, i in axes.items()}
+    choices = [reporting.choice(table, table.typed | plain, "take the numbers as they are")]
+    for axis, i in axes.items():
+        if i not in table.typed and table.unit(i) not in ("", *position_table.units(axis)):
+            raise refusal(table.path, f"the unit of {table.name(i)} is not known", choices)
+    stated = [i for i, name in enumerate(table.names) if name.lower() in ("unit", "units")]
+    for i in stated if "x" in axes and axes["x"] not in table.typed else ():
+        units = [unit for unit in table.sample(i) if position_table.METRES.get(unit, 1) != 1]
+        if units and len(table.sample(i)) == 1:
+            scaled = {j: f"{axis}({units[0]})" for j, axis in plain.items()}
+            choices.insert(0, reporting.choice(table, table.typed | scaled, f"in {units[0]}"))
+        if units:
+            raise refusal(table.path, f"{table.name(i)} may hold the unit of x and y", choices)
 
 
 def _in_degrees(table: Table, first: int, second: int) -> dict[str, int] | None:
@@ -49,7 +81,7 @@ def _in_degrees(table: Table, first: int, second: int) -> dict[str, int] | None:
     if marks[0] & {"N", "S"} or marks[1] & {"E", "W"}:
         return {"Longitude": second, "Latitude": first}
     has_order = table.header or table.typed or marks[0] & {"E", "W"} or marks[1] & {"N", "S"}
-    if table.unit(first) in _DEGREE_UNITS or marks[0] - {None}:
+    if table.unit(first) in position_table.DEGREE_UNITS or marks[0] - {None}:
         if not has_order:
             raise refusal(table.path, "its degrees may be in either order", _in_either_order(first))
         return {"Longitude": first, "Latitude": second}
@@ -96,13 +128,18 @@ def _by_position(table: Table) -> PositionColumns:
         problem = f"no position in the columns {has}: none are x and y, or longitude and latitude"
         raise refusal(table.path, problem, _choices(table))
     if table.header:
-        row_names = 0 if columns[0] else None
-        return PositionColumns(row_names, dict(zip("xy", columns, strict=True)))
+        _require_known_units(table, axes := dict(zip("xy", columns, strict=True)))
+        return PositionColumns(0 if columns[0] else None, axes)
+    if header.may_be_numbering(table) and width < 5:
+        orders = {2: ["x,y"], 3: ["id,x,y", "x,y,z"], 4: ["id,x,y,z"]}[width]
+        choices = [choice for order in orders for choice in header.numbered_or_not(order)]
+        raise refusal(table.place(0), header.NUMBERING, choices)
     usual = header.usual_width(table.top(200))
     if width > 4 or width < 2:
         is_movement = not (table.widths % 3).any()
         choices = [*[_BONNMOTION][:is_movement], *_choices(table)]
-        raise refusal(table.path, "expected rows of x y, id x y or id x y z", choices)
+        problem = f"expected rows of x y, id x y or id x y z{reporting.if_transposed(table)}"
+        raise refusal(table.path, problem, choices)
     for row in np.flatnonzero(table.widths != usual)[:1]:
         raise table.error(row, header.misfit(table, row, usual))
     has_id = width > 2 and content.may_hold_labels(table, 0) and not _has_angles(table, 0)
@@ -110,7 +147,8 @@ def _by_position(table: Table) -> PositionColumns:
     if degrees := _in_degrees(table, axes["x"], axes["y"]):
         axes = degrees | ({"Altitude": axes["z"]} if "z" in axes else {})
     elif width - has_id > 3 or not all(_has_numbers(table, i) for i in axes.values()):
-        raise refusal(table.path, "its columns are not x y, id x y or id x y z", _choices(table))
+        problem = f"its columns are not x y, id x y or id x y z{reporting.if_transposed(table)}"
+        raise refusal(table.path, problem, _choices(table))
     if has_id and not content.is_distinct(table, 0):
         if width == 4 and _all_start_at_0(table):
             return PositionColumns(0, {"x": 2, "y": 3}, time=1)

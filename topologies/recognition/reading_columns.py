@@ -10,12 +10,14 @@ from vicinal import specs
 from vicinal.errors import InputError
 from vicinal.topologies.choices import Choice, refusal
 from vicinal.topologies.graph import Label
-from vicinal.topologies.tables import cells, content, names, reporting, times
+from vicinal.topologies.tables import cells, content, header, names, reporting, times
 from vicinal.topologies.tables.table import Table
+from vicinal.wording import quoted
 
 OPTION = "readings_columns"
 
 _NEEDED = "it needs the columns vertex, round and value; it has"
+_TRANSPOSE = "; a table with a row for each vertex and a column for each round must be transposed"
 _LATEST_ROUND = 10**8  # a time beyond this is one since 1970
 _COUNTER = re.compile(r"(.*#|id|index|row|no\.?|n|.*number)", re.IGNORECASE)
 
@@ -39,16 +41,31 @@ def find(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
         return ReadingColumns(None, when, are_rounds, own)
     if vertex is None or not when:
         has = reporting.listed(table, list(range(table.width)))
-        problem = f"{_NEEDED} {has}"
+        problem = f"{_NEEDED} {has}{'' if vertex is None or len(free) < 2 else _TRANSPOSE}"
         raise refusal(table.path, problem, _choices(table, vertices))
     values = [i for i in table.find("value") if i in free]
     if len(values) > 1:
         raise _named_twice(table, "value", values)
     quantity = next((i for i in table.find("quantity") if i in free and values), None)
+    if values and quantity is None and not are_rounds and values[0] not in table.typed:
+        _refuse_unnamed_quantity(table, vertex, values[0], free)
     values = values or [i for i in free if not _counts_rows(table, i)] or free
     if not values:
         raise InputError(f"{table.path} has no column of values beside the vertex and the round")
     return ReadingColumns(vertex, when, are_rounds, {i: table.names[i] for i in values}, quantity)
+
+
+def _refuse_unnamed_quantity(table: Table, vertex: int, value: int, free: list[int]) -> None:
+    """Words that take turns in a vertex's rows may say what each row measures."""
+    for i in free:
+        is_words = not any(map(cells.is_number, table.sample(i))) and i != value
+        repeats = len(table.distinct(vertex)) < _distinct_pairs(table, vertex, i) <= len(table) / 2
+        if is_words and repeats and not times.holds_times(table, i):
+            choices = [
+                _choice(table, {i: "quantity"}, f"a reading is a dict by {table.name(i)}"),
+                _choice(table, {value: "value"}, "all rows measure one thing"),
+            ]
+            raise refusal(table.path, f"{table.name(i)} may name what a row measures", choices)
 
 
 def _vertex(table: Table) -> int | None:
@@ -81,6 +98,8 @@ def _when(table: Table) -> tuple[list[int], bool]:
         return _row_names(table)
     [column], key = columns, names.key(table.names[columns[0]])
     if times.holds_times(table, column) or key in ("timestamp", "datetime", "date"):
+        return columns, False
+    if not rounds and table.unit(column) not in ("", "round", "rounds", "step", "steps"):
         return columns, False
     if not content.holds_numbers(table, column):
         return columns, bool(rounds)  # reading it names the cell
@@ -115,10 +134,27 @@ def _column_for_each(
         return dict(zip(columns, own, strict=True)) if len(columns) > 1 else {}
     parts = [re.fullmatch(r"(\D+)(\d+)", str(label)) for label in own]
     numbered = [specs.label(part[2]) for part in parts if part]
-    is_series = len({part[1] for part in parts if part}) == 1
-    for labels in [own, numbered][: 1 + is_series]:
-        if len(set(labels)) == len(columns) and all(label in vertices for label in labels):
-            return dict(zip(columns, labels, strict=True))
+    prefixes = {part[1] for part in parts if part}
+
+    def fit(labels: list[Label]) -> bool:
+        return len(set(labels)) == len(columns) and all(label in vertices for label in labels)
+
+    if fit(own):
+        return dict(zip(columns, own, strict=True))
+    if len(prefixes) != 1:
+        return {}
+    if names.role(*prefixes) == "vertex" and fit(numbered):
+        return dict(zip(columns, numbered, strict=True))
+    from_0: list[Label] = [label - 1 for label in numbered if isinstance(label, int)]
+    choices = [
+        _choice(
+            table, dict(zip(columns, map(str, labels), strict=True)), "a column for each vertex"
+        )
+        for labels in filter(fit, (numbered, from_0))
+    ]
+    if choices:
+        problem = f"{reporting.listed(table, columns)} may be vertices or quantities"
+        raise refusal(table.path, problem, choices)
     return {}
 
 
@@ -128,6 +164,13 @@ def _counts_rows(table: Table, column: int) -> bool:
 
 def _by_position(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
     problem = f"{_NEEDED} {table.width} without a header"
+    if header.may_be_numbering(table):
+        problem = f"{header.NUMBERING}; columns for each vertex need one named round beside them"
+        fits = table.width == 3 and _holds_vertices(table, 0, vertices)
+        choices = header.numbered_or_not("vertex,round,value", OPTION) if fits else []
+        raise refusal(table.place(0), problem, choices)
+    if names.role(table.row(0)[0]) == "vertex" and table.row(0)[0] not in (vertices or ()):
+        raise InputError(f"{table.path}: {_NEEDED} {quoted(table.row(0))}{_TRANSPOSE}")
     if vertices and _may_head_own_columns(table, vertices):
         meaning = "its first row is a header, with a column for each vertex"
         raise refusal(table.path, problem, [Choice(OPTION, f"round={table.row(0)[0]}", meaning)])
@@ -169,6 +212,12 @@ def _choices(table: Table, vertices: Collection[Label] | None) -> list[Choice]:
     clocks = whole + [i for i in columns if times.holds_times(table, i)]
     pairs = [
         (v, r) for v in columns if _holds_vertices(table, v, vertices) for r in clocks if v != r
+    ]
+    roles_of = [names.role(name) for name in table.names]  # no option goes against a known name
+    pairs = [
+        (v, r)
+        for v, r in pairs
+        if roles_of[v] in (None, "vertex") and roles_of[r] in (None, "round", "time")
     ]
     pairs.sort(key=lambda pair: (-_distinct_pairs(table, *pair), -len(table.distinct(pair[0]))))
     choices = []

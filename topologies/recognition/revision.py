@@ -5,7 +5,7 @@ when a file that was read before gives another result.
 """
 
 from vicinal.topologies.formats.edge_table import EdgeColumns
-from vicinal.topologies.formats.position_table import METRES, PositionColumns
+from vicinal.topologies.formats.position_table import PositionColumns, units
 from vicinal.topologies.graph import FIRST_REVISION, LATEST_REVISION, Topology
 from vicinal.topologies.recognition.reading_columns import ReadingColumns
 from vicinal.topologies.tables import names
@@ -23,7 +23,7 @@ def of_edges(table: Table, columns: EdgeColumns) -> int:
 
 def of_positions(table: Table, columns: PositionColumns) -> int:
     axes, ids = columns.axes, _with_role(table, "vertex")
-    is_scaled = any(METRES.get(table.unit(i), 1) != 1 for i in axes.values())
+    is_scaled = any(units(axis).get(table.unit(i), 1) != 1 for axis, i in axes.items())
     is_named = all(names.role(table.names[i]) == axis.lower() for axis, i in axes.items())
     has_id = ids == [columns.vertex] or (not ids and table.width == len(axes))
     is_plain = is_named and has_id and "alt" not in map(names.key, table.names)

@@ -52,6 +52,7 @@ def parse(text: str, path: str) -> Table:
     rows = splitter.rows(opening if block else lines)
     table = Table.of(path, rows, block, separator=SEPARATORS[separator], opening=opening)
     if comments := splitter.comments:
+        _refuse_hidden_rows(table, lines, splitter)
         table.notes.append(f"skipped {counted(len(comments), 'comment')}, from line {comments[0]}")
     return table
 
@@ -106,6 +107,20 @@ def _has_hash_names(text: str) -> bool:
         return False
     numbered = text.rstrip().rpartition("\n")[2].lstrip()[:1].isdigit()
     return any(not (match[1] and numbered) for match in _HASH_NAME.finditer(text))
+
+
+def _refuse_hidden_rows(table: Table, lines: list[str], splitter: "_Splitter") -> None:
+    """Among rows that start with names, `#ai,ml` may be one of them."""
+    if not splitter.mark or cells.is_number(table.row(-1)[0]):
+        return
+    for number in splitter.comments:
+        row = lines[number - 1].split(splitter.mark)
+        fits = len(row) == splitter.usual > 1 and re.fullmatch(r"#\w+", row[0])
+        if fits and number > table.lines[0] and not names.telling(row):
+            raise InputError(
+                f"{table.path}, line {number}: {row[0]} may be a name or start a comment; "
+                "put a name in quotes, or a space after a comment's #"
+            )
 
 
 class _Splitter:

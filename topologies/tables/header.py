@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.topologies.choices import Columns
+from vicinal.topologies.choices import SKIP, Choice, Columns, refusal
 from vicinal.topologies.tables import cells, content, names
 from vicinal.topologies.tables.delimited import is_comment, split_words
 from vicinal.topologies.tables.table import Table
@@ -15,6 +15,7 @@ from vicinal.wording import counted, quoted
 
 MAX_TITLE_ROWS = 30
 MAX_COLUMNS = 20_000
+NUMBERING = "this may be data, or the header 0, 1, ... of columns that have no names"
 
 Rows = list[list[str]]
 
@@ -29,7 +30,10 @@ def split_off(table: Table, columns: Columns | None = None) -> Table:
     at = _row_with(top, wanted)
     at = _known_header(top) if at is None else at
     if at is None and (commented := _in_comments(table, top, wanted)):
-        return _checked(table.select(slice(None), header=commented))
+        if not columns:
+            _refuse_prose(table, commented)
+        notes = [*table.notes, "took the header from a comment"]
+        return _checked(table.select(slice(None), header=commented, notes=notes))
     if at is None:
         at = _title_rows(top)
         if at and _lacks_only_row_names(table, at - 1):
@@ -68,6 +72,18 @@ def words_above_numbers(table: Table) -> int:
     titles = len(list(takewhile(lambda row: not cells.is_number(row[0].rstrip(":")), top)))
     below = {cell for row in top[titles:] for cell in row}
     return titles if below and not any(row[0] in below for row in top[:titles]) else 0
+
+
+def may_be_numbering(table: Table) -> bool:
+    """Whether the first row could be the header that pandas gives an array."""
+    if table.header or table.typed or table.separator in ("", "spaces") or len(table) < 2:
+        return False
+    return table.width > 1 and table.row(0) == [str(i) for i in range(table.width)]
+
+
+def numbered_or_not(order: str, option: str = "columns") -> list[Choice]:
+    by_name = ",".join(f"{name}={i}" for i, name in enumerate(order.split(",")))
+    return [Choice(option, by_name, "it is a header"), Choice(option, order, "it is data")]
 
 
 def comments(table: Table) -> list[str]:
@@ -132,7 +148,8 @@ def _column(table: Table, text: str) -> int:
 
 def _row_with(top: Rows, wanted: set[str]) -> int | None:
     """The row that has the names which the user typed."""
-    words = {name for name in wanted if not name.isdigit()}
+    # Numbers count columns from 1, so a 0 can only be a name.
+    words = wanted if "0" in wanted else {name for name in wanted if not name.isdigit()}
     rows = enumerate(top[:MAX_TITLE_ROWS] if words else [])
     return next((at for at, row in rows if words <= set(map(str.lower, _names(row)))), None)
 
@@ -148,6 +165,26 @@ def _in_comments(table: Table, top: Rows, wanted: set[str]) -> list[str]:
             if named and (len(row) == width or (fits and table.separator != "spaces")):
                 return row
     return []
+
+
+def _refuse_prose(table: Table, header: list[str]) -> None:
+    """A comment with other words than known names must be laid out as the rows are."""
+    unknown = [name for name in header if not names.role(name)]
+    first_row = "".join(table.opening[table.lines[0] - 1 :][:1])
+    is_prose = any(f", {name}" in line for name in unknown for line in comments(table)[-2:])
+    is_prose &= ", " not in first_row or any(" " in name for name in unknown)
+    has_counter = names.role(header[0]) in ("x", "y", "latitude", "longitude")
+    if is_prose or (unknown and has_counter and content.counts_rows(table, 0)):
+        words = [name if names.role(name) else name.partition(" ")[0] or SKIP for name in header]
+        known = [word for word in words if names.role(word)]
+        orders = words, [SKIP] * (len(words) - len(known)) + known
+        meanings = "it names the columns", "it names only the last columns"
+        choices = [
+            Choice("columns", ",".join(order), meaning)
+            for order, meaning in zip(orders, meanings, strict=True)
+        ][: 1 + (orders[0] != orders[1])]
+        reason = f"the comment {quoted(', '.join(header))} may be a header or a remark"
+        raise refusal(table.path, reason, choices)
 
 
 def _known_header(top: Rows) -> int | None:

@@ -43,6 +43,7 @@ _ROLES = {
 _LOOSE_ENDS = "u,v i,j tx,rx start,end parent,child node,neighbor node,neighbour node,parent"
 _UNIT = re.compile(
     r"[(\[] *(?:in )?([^)\]]*).*|[\s_/](m|cm|mm|km|ft|feet|mi|deg|db|pct|percent)$|(%)$"
+    r"|(?<=time)[\s_/]([mun]?s|secs?|seconds|min|minutes|h|hours)$"
 )
 _FILLER = re.compile(
     r"^(node|pos|position|coord|loc|location)(?=[xyz]$)"

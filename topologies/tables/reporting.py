@@ -35,6 +35,12 @@ def choice(table: Table, roles: Mapping[int, str], meaning: str, option: str = "
     return Choice(option, ",".join(parts), meaning)
 
 
+def if_transposed(table: Table) -> str:
+    """To end the reason for a refusal."""
+    is_wide = not table.header and 1 < len(table) < table.width == table.widths.min()
+    return "; if each column is one item, transpose it" if is_wide else ""
+
+
 def odd_labels(labels: list[Label]) -> list[str]:
     """Notes on what may be slips of the keyboard."""
     names = [label for label in labels if isinstance(label, str)]

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.topologies.tables import content
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Ints, Table
 from vicinal.wording import quoted
 
 _DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?!\d)[T, ]*")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 _CLOCK = re.compile(r"(\d\d?)(:\d\d[\d:.,]*) *([AP]M)? *(.*)", re.IGNORECASE)
 
 
@@ -21,9 +22,13 @@ def holds_times(table: Table, column: int) -> bool:
     return bool(sample) and all(_DATE.match(text) or _CLOCK.match(text) for text in sample)
 
 
-def seconds(table: Table, columns: list[int]) -> NDArray[np.float64]:
-    """Each row's time. Whether days or months come first may be open only if the order is not."""
-    if len(columns) == 1 and content.holds_numbers(table, columns[0]):
+def seconds(table: Table, columns: list[int], series: Ints) -> NDArray[np.float64]:
+    """Each row's time. `series` tells the rows of one vertex from those of the others.
+
+    Whether days or months come first may be open only if the order is not.
+    """
+    is_compact = all(map(_COMPACT.fullmatch, table.sample(columns[0])))
+    if len(columns) == 1 and content.holds_numbers(table, columns[0]) and not is_compact:
         return table.numbers(columns[0])
     readings, errors = [], []
     for day_first in (True, False):
@@ -38,7 +43,17 @@ def seconds(table: Table, columns: list[int]) -> NDArray[np.float64]:
         row = orders[0][at]
         problem = f"{quoted(table.row(row)[columns[0]])} may start with the day or the month"
         raise table.error(row, f"{problem}; write dates as 2024-01-31")
+    if not is_compact and not any(_DATE.match(text) for text in table.sample(columns[0])):
+        _require_one_day(table, readings[0], series)
     return min(readings, key=np.ptp)
+
+
+def _require_one_day(table: Table, moments: NDArray[np.float64], series: Ints) -> None:
+    """A step of over half a day is shorter by way of midnight."""
+    rows = np.argsort(series, kind="stable")
+    jumps = (np.abs(np.diff(moments[rows])) > 12 * 3600) & (np.diff(series[rows]) == 0)
+    for row in rows[1:][jumps][:1]:
+        raise table.error(row, "the times of day may pass midnight here; write them with dates")
 
 
 def _column(table: Table, column: int, day_first: bool) -> NDArray[np.float64]:
@@ -56,6 +71,8 @@ def _column(table: Table, column: int, day_first: bool) -> NDArray[np.float64]:
 
 
 def _iso(text: str, day_first: bool) -> str:
+    if _COMPACT.fullmatch(text):
+        return f"{text[:8]}T{text[8:] or '00'}"
     year, month, day = "1970", "1", "1"
     if date := _DATE.match(text):
         year, month, day = date.groups()
