@@ -31,7 +31,7 @@ from vicinal.topologies.formats import (
 from vicinal.topologies.graph import Topology
 from vicinal.topologies.recognition import coordinates, file_format, layout, revision
 from vicinal.topologies.tables import delimited, names
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.topologies.text import decode, extension, read_bytes
 
 _FROM_TEXT: dict[str, Callable[[str, str], Builder]] = {
@@ -120,7 +120,7 @@ def _read(content: bytes, request: Request) -> tuple[Builder, bool]:
         if node_link.fits(data):
             return node_link.read(data, path, by_index=kind == node_link.BY_INDEX), False
         table = json_forms.read(data, request)
-        if not isinstance(table, Table):
+        if not isinstance(table, Sheet):
             return table, False
     elif kind == "k7":  # a line of JSON, and then a link table
         table = delimited.parse("\n" + text.lstrip().partition("\n")[2], path)

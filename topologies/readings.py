@@ -15,7 +15,7 @@ from vicinal.topologies.graph import Label
 from vicinal.topologies.recognition import reading_columns, revision
 from vicinal.topologies.recognition.reading_columns import ReadingColumns
 from vicinal.topologies.tables import delimited, header, reporting, times
-from vicinal.topologies.tables.table import Ints, Table
+from vicinal.topologies.tables.table import Ints, Sheet
 from vicinal.topologies.text import read_text
 from vicinal.wording import counted, quoted
 
@@ -59,7 +59,7 @@ def read_readings(
     return readings
 
 
-def _without_strays(table: Table, column: int, vertices: Collection[Label] | None) -> Table:
+def _without_strays(table: Sheet, column: int, vertices: Collection[Label] | None) -> Sheet:
     """A long log has a few garbled ids. More than that are left for the run to refuse."""
     if vertices is None:
         return table
@@ -72,7 +72,7 @@ def _without_strays(table: Table, column: int, vertices: Collection[Label] | Non
     )
 
 
-def _entries(table: Table, found: ReadingColumns) -> Iterator[tuple[Label, int, Any]]:
+def _entries(table: Sheet, found: ReadingColumns) -> Iterator[tuple[Label, int, Any]]:
     values = {name: table.values(i, one_kind=True) for i, name in found.values.items()}
     if found.vertex is None:
         rounds = _rounds(table, found, np.zeros(len(table), np.int64))
@@ -102,7 +102,7 @@ def _entries(table: Table, found: ReadingColumns) -> Iterator[tuple[Label, int, 
         table.notes.append(f"skipped {counted(empty, 'row')} with no value")
 
 
-def _by_quantity(table: Table, column: int, rows: list[Any]) -> list[Any]:
+def _by_quantity(table: Sheet, column: int, rows: list[Any]) -> list[Any]:
     """Rows that measure different things in one round make one reading, a dict."""
     merged: dict[Any, dict[str, Any]] = {}
     for (key, value), name in zip(rows, table.texts[table.column(column)], strict=True):
@@ -112,7 +112,7 @@ def _by_quantity(table: Table, column: int, rows: list[Any]) -> list[Any]:
     return list(merged.items())
 
 
-def _rounds(table: Table, found: ReadingColumns, vertex: Ints) -> list[int]:
+def _rounds(table: Sheet, found: ReadingColumns, vertex: Ints) -> list[int]:
     if not found.are_rounds:
         return _rounds_of_times(times.seconds(table, found.when, vertex), vertex)
     rounds = table.numbers(found.when[0])
@@ -147,7 +147,7 @@ def _size(readings: Readings, name: str) -> str:
     return f"readings from {name}: {count} of {counted(len(readings), 'vertex')}, in {rounds}"
 
 
-def _reading(table: Table, found: ReadingColumns) -> str:
+def _reading(table: Sheet, found: ReadingColumns) -> str:
     vertex, when, are_rounds, values, quantity = found
     clock = ("round in " if are_rounds else "rounds by ") + reporting.listed(table, when)
     taken = f"{clock}, a column for each vertex"

@@ -6,14 +6,14 @@ import numpy as np
 
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.tables import cells, header, names, reporting
-from vicinal.topologies.tables.table import Ints, Table
+from vicinal.topologies.tables.table import Ints, Sheet
 
 _ARROW = re.compile(r"(\S.*?)(?:: |:$| *(?:<?-[->]|=>|→) *| [-=] )(.*)")  # `a: b c` and `a -> b`
 
 _BETWEEN = re.compile(r"[\s,;\[\]]+")
 
 
-def read(table: Table) -> Builder:
+def read(table: Sheet) -> Builder:
     table = _plain_rows(table)
     builder = Builder(f"read as adjacency lists{table.separated()}", *table.notes)
     owners, listed = arcs(table)
@@ -27,7 +27,7 @@ def read(table: Table) -> Builder:
     return builder
 
 
-def arcs(table: Table) -> tuple[Ints, Ints]:
+def arcs(table: Sheet) -> tuple[Ints, Ints]:
     """For each neighbour that is listed: its row, and its code."""
     rows = np.repeat(np.arange(len(table)), table.widths)
     places = np.arange(len(rows)) - np.repeat(np.cumsum(table.widths) - table.widths, table.widths)
@@ -36,12 +36,12 @@ def arcs(table: Table) -> tuple[Ints, Ints]:
     return rows[kept], codes[kept]
 
 
-def has_arrows(table: Table) -> bool:
+def has_arrows(table: Sheet) -> bool:
     rows = header.without_titles(table, header.words_above_numbers(table)).top(50)
     return all(_ARROW.fullmatch(" ".join(row).partition(" {")[0]) for row in rows)
 
 
-def _plain_rows(table: Table) -> Table:
+def _plain_rows(table: Sheet) -> Sheet:
     """Without titles or a header, and with one name in each cell."""
     titles = header.words_above_numbers(table)
     first = table.row(0)
@@ -61,7 +61,7 @@ def _plain_rows(table: Table) -> Table:
             raise table.error(row, "the first cell is empty; it should name a vertex")
         words = _BETWEEN.split(" ".join(rest)) if arrows or packed else rest
         rows.append((line, [vertex, *(word.strip("'") for word in words)]))
-    return Table.of(table.path, rows, separator=table.separator, notes=table.notes)
+    return Sheet.of(table.path, rows, separator=table.separator, notes=table.notes)
 
 
 def _is_list(text: str) -> bool:

@@ -9,13 +9,13 @@ from vicinal.topologies.builder import Builder
 from vicinal.topologies.formats import edge_table, numbered
 from vicinal.topologies.graph import Label
 from vicinal.topologies.tables import header
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 
 
-class Counts(NamedTuple):
+class OpeningCounts(NamedTuple):
     vertices: int
     edges: int | None
-    body: Table
+    body: Sheet
     width: int  # of the first row
 
     @property
@@ -24,7 +24,7 @@ class Counts(NamedTuple):
         return self.edges is None or len(self.body) in (self.edges, 2 * self.edges)
 
 
-def find(table: Table) -> Counts | None:
+def find(table: Sheet) -> OpeningCounts | None:
     """The opening `n m`, `n n m`, `n`, or `n` above `m`."""
     table = header.without_titles(table, header.words_above_numbers(table))
     rows = 2 if table.widths[:2].tolist() == [1, 1] else 1
@@ -40,7 +40,7 @@ def find(table: Table) -> Counts | None:
     body = table.select(slice(rows, None))
     if body.widths.min() < 2 or body.width > 3:
         return None
-    return Counts(vertices, edges[0] if edges else None, body, table.widths[0])
+    return OpeningCounts(vertices, edges[0] if edges else None, body, table.widths[0])
 
 
 def numbering(labels: list[Label], vertices: int) -> range | list[Label] | None:
@@ -51,7 +51,7 @@ def numbering(labels: list[Label], vertices: int) -> range | list[Label] | None:
     return labels if len(labels) == vertices else None
 
 
-def read(table: Table) -> Builder:
+def read(table: Sheet) -> Builder:
     if not (counts := find(table)):
         raise table.error(0, "expected the counts VERTICES EDGES, above rows of U V [WEIGHT]")
     vertices, edges, body, _ = counts

@@ -13,7 +13,7 @@ from vicinal.topologies.choices import refusal
 from vicinal.topologies.formats.export import edge_rows
 from vicinal.topologies.graph import Label, Topology
 from vicinal.topologies.tables import cells, content, header, reporting
-from vicinal.topologies.tables.table import Ints, Table
+from vicinal.topologies.tables.table import Ints, Sheet
 from vicinal.wording import counted, quoted
 
 
@@ -25,7 +25,7 @@ class EdgeColumns(NamedTuple):
     is_loss: bool = False  # the rate is that of the messages that do not arrive
 
 
-def read(table: Table, columns: EdgeColumns) -> Builder:
+def read(table: Sheet, columns: EdgeColumns) -> Builder:
     source, target, others, rate, _ = columns
     builder = Builder(_reading(table, columns), directed=rate is not None)
     if rate is not None:
@@ -46,7 +46,7 @@ def read(table: Table, columns: EdgeColumns) -> Builder:
     return builder
 
 
-def attributes(table: Table, others: dict[int, str]) -> list[dict[str, Any]]:
+def attributes(table: Sheet, others: dict[int, str]) -> list[dict[str, Any]]:
     """For each row; or none, if no row has any."""
     if not table.header and list(others) == [2] and content.holds_dicts(table, 2):
         found = table.convert(2, lambda text: cells.literal(text or "{}"))  # nx.write_edgelist
@@ -82,7 +82,7 @@ def write_list(graph: Topology) -> str:
     return "# " + write_tsv(graph)
 
 
-def _reading(table: Table, columns: EdgeColumns) -> str:
+def _reading(table: Sheet, columns: EdgeColumns) -> str:
     taken = f"from {table.name(columns.source)} to {table.name(columns.target)}"
     kind = "edges"
     if columns.rate is not None:
@@ -99,7 +99,7 @@ def _two_sides(labels: list[Label], ends: Ints) -> tuple[list[Label], Ints]:
     return names, inverse.reshape(-1, 2)
 
 
-def _rates(table: Table, columns: EdgeColumns, column: int) -> Any:
+def _rates(table: Sheet, columns: EdgeColumns, column: int) -> Any:
     """Each row's chance of delivery, NaN if it has none."""
     rates = table.numbers(column, gaps=True)
     if re.search("%|percent|pct", (table.name(column) + table.names[column]).lower()):
@@ -119,7 +119,7 @@ def _rates(table: Table, columns: EdgeColumns, column: int) -> Any:
     return np.round(1 - rates, 12) if columns.is_loss else rates
 
 
-def _rate_links(builder: Builder, table: Table, ends: Ints, rates: Any) -> None:
+def _rate_links(builder: Builder, table: Sheet, ends: Ints, rates: Any) -> None:
     """A link that is measured several times, or on several channels, gets the mean."""
     keys = ends @ np.array([len(builder.numbers), 1])
     _, first, link, rows = np.unique(keys, True, True, True)

@@ -10,7 +10,7 @@ from vicinal.topologies.choices import Choice, Request, refusal
 from vicinal.topologies.formats import matrix
 from vicinal.topologies.formats.node_link import label
 from vicinal.topologies.tables import names
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 
 MAX_KEYS = 500
 
@@ -31,7 +31,7 @@ def parse(text: str, path: str) -> Any:
         raise InputError(f"{path}: not valid JSON: {error}") from None
 
 
-def read(data: Any, request: Request) -> Builder | Table:
+def read(data: Any, request: Request) -> Builder | Sheet:
     path = request.path
     if isinstance(data, dict):
         if data.get("type") == "FeatureCollection":
@@ -56,7 +56,7 @@ def read(data: Any, request: Request) -> Builder | Table:
                 raise refusal(
                     path, "its lists may hold the neighbours of vertex 0, 1 and so on", choices
                 )
-        return Table.of(path, enumerate((list(map(_text, row or [None])) for row in data), start=1))
+        return Sheet.of(path, enumerate((list(map(_text, row or [None])) for row in data), start=1))
     raise InputError(
         f'{path} is not node-link JSON (lists "nodes" and "links" or "edges"), a dict of neighbour '
         "lists, a list of records or GeoJSON points"
@@ -77,7 +77,7 @@ def _by_column(data: dict[str, Any]) -> dict[str, Any]:
         return data
 
 
-def _from_collections(data: dict[str, Any], request: Request) -> Builder | Table:
+def _from_collections(data: dict[str, Any], request: Request) -> Builder | Sheet:
     """Each key names a column, a point, or a vertex with its neighbours."""
     path, keys, values = request.path, list(data), list(data.values())
     if request.format == "adjacency":
@@ -90,7 +90,7 @@ def _from_collections(data: dict[str, Any], request: Request) -> Builder | Table
     is_square = is_frame and len(lists[0]) == len(keys) and (not is_keyed or listed == {*keys})
     if is_square and (is_keyed or request.format == "matrix"):
         rows = [[key, *map(_text, _cells(data[key], keys))] for key in keys]
-        return matrix.read(Table.of(path, enumerate([["", *keys], *rows], start=1)))
+        return matrix.read(Sheet.of(path, enumerate([["", *keys], *rows], start=1)))
     is_named = listed.isdisjoint(keys) and bool(names.telling(keys))
     is_typed = request.columns and not (request.reach is not None and _are_points(values, True))
     if is_frame and (is_named or is_typed or request.format == "edges"):
@@ -174,7 +174,7 @@ def _neighbour_lists(data: dict[str, Any], path: str) -> Builder:
     return builder
 
 
-def _points(data: dict[str, Any], path: str) -> Table:
+def _points(data: dict[str, Any], path: str) -> Sheet:
     """GeoJSON is in degrees, unless it names another system as its first version allowed."""
     records = []
     try:
@@ -195,7 +195,7 @@ def _points(data: dict[str, Any], path: str) -> Table:
     return _records(records, path)
 
 
-def _records(records: list[dict[str, Any]], path: str) -> Table:
+def _records(records: list[dict[str, Any]], path: str) -> Sheet:
     for record in records:
         for key in _POINT_KEYS:
             if isinstance(point := record.get(key), list | dict):
@@ -205,7 +205,7 @@ def _records(records: list[dict[str, Any]], path: str) -> Table:
     if len(keys) > MAX_KEYS:
         raise InputError(f"{path}: its records have over {MAX_KEYS:,} different keys")
     rows = ([_text(record.get(key)) for key in keys] or [""] for record in records)
-    return Table.of(path, enumerate(rows, start=1), header=keys)
+    return Sheet.of(path, enumerate(rows, start=1), header=keys)
 
 
 def _text(value: Any) -> str:

@@ -8,21 +8,21 @@ from numpy.typing import NDArray
 from vicinal.errors import InputError
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.tables import cells, header
-from vicinal.topologies.tables.table import Ints, Table
+from vicinal.topologies.tables.table import Ints, Sheet
 
 
 class Matrix(NamedTuple):
     values: NDArray[np.float64]
     names: Ints | None  # as codes of the table's texts
     has_both_names: bool  # the same above the columns and beside the rows
-    table: Table
+    table: Sheet
 
     @property
     def is_undirected(self) -> bool:
         return np.array_equal(self.values, self.values.T) and not self.values.diagonal().any()
 
 
-def find(table: Table) -> Matrix | None:
+def find(table: Sheet) -> Matrix | None:
     """The square of numbers that the table is, below any titles."""
     width = table.width
     if abs(len(table) - width) > header.MAX_TITLE_ROWS:
@@ -35,7 +35,7 @@ def find(table: Table) -> Matrix | None:
     return None
 
 
-def read(table: Table) -> Builder:
+def read(table: Sheet) -> Builder:
     if not (matrix := find(table)):
         shape = f"{len(table):,} rows of up to {table.width:,} cells"
         raise InputError(f"{table.path} is not a square matrix of numbers: it has {shape}")
@@ -55,7 +55,7 @@ def read(table: Table) -> Builder:
     return builder
 
 
-def _square(table: Table, width: int) -> Matrix | None:
+def _square(table: Sheet, width: int) -> Matrix | None:
     is_ragged = width**2 > 20 * table.widths.sum()
     if abs(len(table) - width) > 1 or width < 2 or is_ragged:
         return None
@@ -83,7 +83,7 @@ def _are_names(codes: Ints) -> bool:
     return len(set(codes.tolist()) - {0}) == len(codes) > 1
 
 
-def _of_numbers(table: Table, codes: Ints, names: Ints | None, both: bool = False) -> Matrix | None:
+def _of_numbers(table: Sheet, codes: Ints, names: Ints | None, both: bool = False) -> Matrix | None:
     """An empty cell, and the `inf` of a matrix of distances, are no edge."""
     numbers = np.zeros(len(table.texts))
     for code in np.flatnonzero(np.bincount(codes.ravel())).tolist():

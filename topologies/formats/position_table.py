@@ -10,7 +10,7 @@ from vicinal.errors import InputError
 from vicinal.topologies import positions
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.tables import cells, reporting, times
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import quoted
 
 METRES = {
@@ -38,7 +38,7 @@ class PositionColumns(NamedTuple):
     time: int | None = None  # where a vertex has several rows
 
 
-def read(table: Table, columns: PositionColumns) -> Builder:
+def read(table: Sheet, columns: PositionColumns) -> Builder:
     vertex, axes, time = columns
     used = [vertex, time, *axes.values()]
     others = {i: name for i, name in enumerate(table.names) if name and i not in used}
@@ -69,7 +69,7 @@ def units(axis: str) -> dict[str, float]:
     return _DEGREES if axis in _LIMITS else METRES
 
 
-def _renaming(table: Table, columns: PositionColumns, renamed: dict[str, str]) -> str:
+def _renaming(table: Sheet, columns: PositionColumns, renamed: dict[str, str]) -> str:
     roles = {columns.axes[axis]: name for axis, name in renamed.items()}
     kept = {columns.vertex: "id", columns.time: "time", columns.axes.get("z"): "z"}
     if not (table.header and all(table.header[i] for i in roles)):
@@ -77,14 +77,14 @@ def _renaming(table: Table, columns: PositionColumns, renamed: dict[str, str]) -
     return reporting.choice(table, table.typed | roles, "").value
 
 
-def _first_rows(table: Table, vertex: int, time: int) -> Table:
+def _first_rows(table: Sheet, vertex: int, time: int) -> Sheet:
     order = np.argsort(times.seconds(table, [time], table.column(vertex)), kind="stable")
     later = np.ones(len(table), bool)
     later[order[np.unique(table.labels(vertex)[1][order], return_index=True)[1]]] = False
     return table.skip(later, f"with later positions (by {table.name(time)})")
 
 
-def _coordinates(table: Table, column: int, axis: str) -> list[float]:
+def _coordinates(table: Sheet, column: int, axis: str) -> list[float]:
     limit, what = _LIMITS.get(axis, positions.MAX_COORDINATE), table.name(column)
     scale = units(axis).get(table.unit(column), 1.0)
     if scale != 1:
@@ -107,7 +107,7 @@ def _coordinates(table: Table, column: int, axis: str) -> list[float]:
     return table.convert(column, coordinate, float).tolist()
 
 
-def _declared_system(table: Table) -> Any:
+def _declared_system(table: Sheet) -> Any:
     """From a column named crs, or a code such as EPSG:4326 above the rows."""
     for column, name in enumerate(table.names):
         if name.lower() in ("crs", "epsg", "srid") and (systems := table.sample(column)):

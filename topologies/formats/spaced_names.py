@@ -6,7 +6,7 @@ import numpy as np
 
 from vicinal.topologies.choices import Choice
 from vicinal.topologies.tables import cells
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import counted, quoted
 
 CHOICE = Choice("format", "spaced-names", "each row is an edge, and names hold spaces")
@@ -15,7 +15,7 @@ MAX_WORDS = 40  # in a row
 Split = tuple[str, str]
 
 
-def are_certain(table: Table) -> bool:
+def are_certain(table: Sheet) -> bool:
     """networkx's `{...}` shows that all the words before it are two names."""
     if table.separator != "spaces" or table.width <= 3:
         return False
@@ -23,7 +23,7 @@ def are_certain(table: Table) -> bool:
     return all(text.startswith("{") for text in table.texts[np.unique(last)])
 
 
-def join(table: Table) -> Table:
+def join(table: Sheet) -> Sheet:
     """The table with two names a row. A row is split where the other rows show a whole name."""
     rows = table.top(len(table))
     last = [row[-1] for row in rows]
@@ -45,7 +45,7 @@ def join(table: Table) -> Table:
             )
         joined.append((table.lines[row], [*options[known.index(2)], *data[row]]))
     note = f"joined the words of names in {counted(sum(len(row) > 2 for row in rows), 'row')}"
-    return Table.of(table.path, joined, separator=table.separator, notes=[*table.notes, note])
+    return Sheet.of(table.path, joined, separator=table.separator, notes=[*table.notes, note])
 
 
 def _splits(words: list[str]) -> list[Split]:

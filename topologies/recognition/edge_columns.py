@@ -9,7 +9,7 @@ from vicinal.topologies.choices import Choice, Doubt, refusal
 from vicinal.topologies.formats import spaced_names
 from vicinal.topologies.formats.edge_table import EdgeColumns
 from vicinal.topologies.tables import cells, content, names, reporting
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import quoted
 
 Pair = tuple[int, int]
@@ -21,7 +21,7 @@ _KONECT = (["sym"], ["asym"], ["bip"])
 _MOST_CHOICES = 3
 
 
-def find(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
+def find(table: Sheet, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
     """`doubts` are other readings of the whole table; `is_stated`, that the user said edges."""
     if table.width < 2:
         raise table.error(0, f"an edge needs two vertices, got {quoted(table.row(0)[0])}")
@@ -52,7 +52,7 @@ def find(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
     return EdgeColumns(*ends, others, rate, is_loss)
 
 
-def _refuse_long_matrix(table: Table, ends: Pair, column: int) -> None:
+def _refuse_long_matrix(table: Sheet, ends: Pair, column: int) -> None:
     """Where every pair has a row, a 0 may say that there is no edge."""
     n = len(np.union1d(*map(table.distinct, ends)))
     is_full = len(table) >= n * (n - 1) // (2 if n > 3 else 1)
@@ -70,7 +70,7 @@ def _refuse_long_matrix(table: Table, ends: Pair, column: int) -> None:
         raise refusal(table.path, reason, choices)
 
 
-def _named_ends(table: Table) -> tuple[list[Pair], str]:
+def _named_ends(table: Sheet) -> tuple[list[Pair], str]:
     """The pair that the names settle; or else the likeliest pairs, and why none is settled."""
     typed = [table.typed.get(i, "") for i in range(table.width)]
     sources, targets = (table.find(role) for role in ("source", "target"))
@@ -99,7 +99,7 @@ def _named_ends(table: Table) -> tuple[list[Pair], str]:
     return pairs or [*content.label_pairs(table, range(table.width))][:_MOST_CHOICES], problem
 
 
-def _oddities(table: Table, pair: Pair, suggested: list[Pair]) -> int:
+def _oddities(table: Sheet, pair: Pair, suggested: list[Pair]) -> int:
     """What speaks against a pair: numbers beside words, a row counter, half of another pair."""
     is_mixed = len({content.holds_numbers(table, i) for i in pair}) > 1
     is_taken = [any(i in other for other in suggested) for i in pair]
@@ -107,7 +107,7 @@ def _oddities(table: Table, pair: Pair, suggested: list[Pair]) -> int:
     return is_mixed + sum(is_taken) + sum(are_ids)
 
 
-def _is_measurement(table: Table, column: int, suggested: list[Pair]) -> bool:
+def _is_measurement(table: Sheet, column: int, suggested: list[Pair]) -> bool:
     """Whether its name says that it is no end."""
     name = table.names[column]
     if any(column in pair for pair in suggested):
@@ -115,7 +115,7 @@ def _is_measurement(table: Table, column: int, suggested: list[Pair]) -> bool:
     return names.role(name) in ("weight", "delivery", "loss", "time", "round") or name == "key"
 
 
-def _lists_vertices(table: Table, named: list[int]) -> bool:
+def _lists_vertices(table: Sheet, named: list[int]) -> bool:
     """As `id,name` and `node,degree` do."""
     ids = [i for i in named if names.role(table.names[i]) == "vertex"]
     if len(ids) == 1:
@@ -123,7 +123,7 @@ def _lists_vertices(table: Table, named: list[int]) -> bool:
     return bool(ids) and not content.overlap(table, *named)
 
 
-def _is_borne_out(table: Table, pair: Pair, overlaps: dict[Pair, float]) -> bool:
+def _is_borne_out(table: Sheet, pair: Pair, overlaps: dict[Pair, float]) -> bool:
     """Whether the content agrees with loose names: no other columns could as well be the ends."""
     own = content.overlap(table, *pair)
     for other, share in overlaps.items():
@@ -140,7 +140,7 @@ def _is_borne_out(table: Table, pair: Pair, overlaps: dict[Pair, float]) -> bool
     return True
 
 
-def _rate(table: Table, ends: Pair) -> int | None:
+def _rate(table: Sheet, ends: Pair) -> int | None:
     losses = [i for i in table.find("loss") if table.unit(i) not in ("db", "dbm")]
     typed = [i for i in losses if i in table.typed]
     sure = typed or table.find("delivery") or losses
@@ -161,7 +161,7 @@ def _rate(table: Table, ends: Pair) -> int | None:
     return None
 
 
-def _by_position(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
+def _by_position(table: Sheet, doubts: list[Doubt], is_stated: bool) -> EdgeColumns:
     """The documented reading of a table with no header, unless the content speaks against it."""
     is_declared = any(line.split()[1:2] in _KONECT for line in table.opening[:1])
     others = {i: name for i, name in _UNNAMED.items() if i < table.width}
@@ -182,7 +182,7 @@ def _by_position(table: Table, doubts: list[Doubt], is_stated: bool) -> EdgeColu
     raise _refusal(table, doubts[0], choices)
 
 
-def _doubts(table: Table) -> Iterator[Doubt]:
+def _doubts(table: Sheet) -> Iterator[Doubt]:
     for column in (0, 1):
         if content.holds_fractions(table, column) and content.holds_numbers(table, 1 - column):
             found = next(filter(cells.is_fraction, table.sample(column)))
@@ -216,21 +216,21 @@ def _doubts(table: Table) -> Iterator[Doubt]:
         yield Doubt("its third column may hold delivery rates or weights", [choice])
 
 
-def _spaced_names(table: Table) -> list[Choice]:
+def _spaced_names(table: Sheet) -> list[Choice]:
     has_words = not all(content.holds_numbers(table, i) for i in range(3))
     return [spaced_names.CHOICE] if has_words and table.separator == "spaces" else []
 
 
-def _holds_keyword(table: Table, column: int) -> bool:
+def _holds_keyword(table: Sheet, column: int) -> bool:
     words = table.sample(column)
     return 0 < len(words) <= min(3, len(table) / 2) and not any(map(cells.is_number, words))
 
 
-def _holds_whole_numbers(table: Table, column: int) -> bool:
+def _holds_whole_numbers(table: Sheet, column: int) -> bool:
     return content.holds_numbers(table, column) and content.may_hold_labels(table, column)
 
 
-def _first_column_is_no_end(table: Table, own: float, other: float) -> bool:
+def _first_column_is_no_end(table: Sheet, own: float, other: float) -> bool:
     if content.loops(table, 0, 1) > content.loops(table, 1, 2) and other >= own:
         return True
     is_path = (table.column(0)[1:] == table.column(1)[:-1]).all()
@@ -238,7 +238,7 @@ def _first_column_is_no_end(table: Table, own: float, other: float) -> bool:
     return (is_index or content.counts_rows(table, 0)) and not is_path
 
 
-def _may_be_rates(table: Table) -> bool:
+def _may_be_rates(table: Sheet) -> bool:
     """Whether the numbers from 0 to 1 include a 0, or differ between a link's two directions."""
     if (values := content.proportions(table, 2)) is None:
         return False
@@ -246,17 +246,17 @@ def _may_be_rates(table: Table) -> bool:
     return bool((values == 0).any() or (np.abs(values[rows] - values[reverse]) > 0).any())
 
 
-def _refusal(table: Table, doubt: Doubt, choices: list[Choice]) -> InputError:
+def _refusal(table: Sheet, doubt: Doubt, choices: list[Choice]) -> InputError:
     place = table.path if doubt.row is None else table.place(doubt.row)
     return refusal(place, doubt.reason, choices)
 
 
-def _likely_ends(table: Table, pairs: list[Pair]) -> list[Choice]:
+def _likely_ends(table: Sheet, pairs: list[Pair]) -> list[Choice]:
     whole = [pair for pair in pairs if max(pair) < table.widths.min()]
     return [_choice(table, pair) for pair in whole[:_MOST_CHOICES]]
 
 
-def _choice(table: Table, pair: Pair) -> Choice:
+def _choice(table: Sheet, pair: Pair) -> Choice:
     roles = {pair[0]: "source", pair[1]: "target"}
     after = max(pair) + 1
     if not table.header and after == table.width - 1 and content.holds_numbers(table, after):
@@ -267,14 +267,14 @@ def _choice(table: Table, pair: Pair) -> Choice:
     return reporting.choice(table, roles, meaning)
 
 
-def _may_be_time(table: Table, column: int) -> bool:
+def _may_be_time(table: Sheet, column: int) -> bool:
     if content.counts_rows(table, column) or table.gaps(column).any():
         return False
     texts = table.texts[table.column(column)[:1000]]
     return all(map(str.isdecimal, texts)) and list(texts) == sorted(texts, key=float)
 
 
-def _rate_choice(table: Table, ends: Pair, column: int) -> Choice:
+def _rate_choice(table: Sheet, ends: Pair, column: int) -> Choice:
     role = names.role(table.names[column]) or "delivery"
     roles = {ends[0]: "source", ends[1]: "target", column: role}
     return reporting.choice(table, roles, f"links with the {role} rates in {table.name(column)}")

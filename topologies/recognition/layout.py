@@ -18,9 +18,9 @@ from vicinal.topologies.formats import (
 )
 from vicinal.topologies.recognition import edge_columns, other_layouts, position_columns, revision
 from vicinal.topologies.tables import header, names
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 
-WITHOUT_COLUMNS: dict[str, Callable[[Table], Builder]] = {
+WITHOUT_COLUMNS: dict[str, Callable[[Sheet], Builder]] = {
     "matrix": matrix.read,
     "adjacency": adjacency.read,
     "counted": counted_edges.read,
@@ -28,7 +28,7 @@ WITHOUT_COLUMNS: dict[str, Callable[[Table], Builder]] = {
 WITH_COLUMNS = ("edges", "positions", "spaced-names")
 
 
-def read(table: Table, request: Request, text: str) -> Builder:
+def read(table: Sheet, request: Request, text: str) -> Builder:
     """`text` is that of the file, for the formats that are no tables but look like one."""
     if request.format in WITHOUT_COLUMNS:
         return WITHOUT_COLUMNS[request.format](table)
@@ -63,14 +63,14 @@ def read(table: Table, request: Request, text: str) -> Builder:
     return builder
 
 
-def _refuse_brackets(table: Table) -> None:
+def _refuse_brackets(table: Sheet) -> None:
     """Rows that are printed lists would give vertices such as `[0` and `1]`."""
     rows = (",".join(row) for row in table.top(20))
     if all(re.fullmatch(r"[\[(][^][()]+,[^][()]+[])],?", row) for row in rows):
         raise table.error(0, "each row is in brackets; remove them, and any quotes around names")
 
 
-def _holds_positions(table: Table, request: Request) -> bool:
+def _holds_positions(table: Sheet, request: Request) -> bool:
     if request.format:
         return request.format == "positions"
     if table.find("source") and table.find("target"):
@@ -80,6 +80,6 @@ def _holds_positions(table: Table, request: Request) -> bool:
     return position_columns.are_named(table) or not names.possible_ends([*table.typed.values()])
 
 
-def _without_count(table: Table) -> Table:
+def _without_count(table: Sheet) -> Sheet:
     is_count = table.row(0) == [str(len(table) - 1)] and len(table) > 1
     return table.skip(np.arange(len(table)) == 0, "that counts the others") if is_count else table

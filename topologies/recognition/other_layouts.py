@@ -20,7 +20,7 @@ from vicinal.topologies.formats import (
 )
 from vicinal.topologies.recognition.edge_columns import WIDEST_WITHOUT_HEADER
 from vicinal.topologies.tables import cells, content, header, names
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import quoted
 
 _ADJACENCY = Choice("format", "adjacency", "each row is a vertex and its neighbours")
@@ -31,7 +31,7 @@ _METIS = Choice("format", "metis", "the counts, then the neighbours of vertex 1,
 _TGF = Choice("format", "tgf", "vertices above the line #, and edges below it")
 
 
-def only_one(table: Table, square: matrix.Matrix | None, text: str) -> Builder | None:
+def only_one(table: Sheet, square: matrix.Matrix | None, text: str) -> Builder | None:
     """The graph, if the table cannot be a list of edges and fits just one other layout."""
     if square and is_surely_matrix(square):
         return matrix.read(table)
@@ -54,7 +54,7 @@ def is_surely_matrix(square: matrix.Matrix) -> bool:
     return is_wide and (square.is_undirected or bool(np.isin(square.values, (0, 1)).all()))
 
 
-def of_first_row(table: Table, text: str) -> Iterator[Doubt]:
+def of_first_row(table: Sheet, text: str) -> Iterator[Doubt]:
     """It may be counts, or a header of unknown words."""
     if table.header:
         return
@@ -76,7 +76,7 @@ def of_first_row(table: Table, text: str) -> Iterator[Doubt]:
         yield Doubt(f"{quoted(first)} may be a header or an edge", [*_as_header(table), _EDGES], 0)
 
 
-def of_targets(table: Table) -> Iterator[Doubt]:
+def of_targets(table: Sheet) -> Iterator[Doubt]:
     """A cell such as `2;3` may list several."""
     packed = [text for text in table.sample(1) if re.search("[;|,]", text)]
     if not packed or len(table) < 3:
@@ -89,7 +89,7 @@ def of_targets(table: Table) -> Iterator[Doubt]:
             return
 
 
-def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[Doubt]:
+def of_shape(table: Sheet, square: matrix.Matrix | None, text: str) -> Iterator[Doubt]:
     if square and _may_be_matrix(square):
         yield Doubt("it is square, and could be a matrix", [_MATRIX])
     if table.header:
@@ -115,7 +115,7 @@ def of_shape(table: Table, square: matrix.Matrix | None, text: str) -> Iterator[
         yield Doubt("its rows `i i h` may be fields, not loops", quadratic.CHOICES)
 
 
-def _counts(table: Table) -> counted_edges.Counts | None:
+def _counts(table: Sheet) -> counted_edges.OpeningCounts | None:
     """The opening counts, if the rows bear them out."""
     counts = counted_edges.find(table)
     if not counts or not counts.match_the_rows or counts.body.gaps(0, 1).any():
@@ -124,7 +124,7 @@ def _counts(table: Table) -> counted_edges.Counts | None:
     return None if counted_edges.numbering(labels, counts.vertices) is None else counts
 
 
-def _may_be_other_counts(table: Table) -> bool:
+def _may_be_other_counts(table: Sheet) -> bool:
     """Whether it opens with the counts in the other order, or with each edge counted twice."""
     first, edges = table.row(0), len(table) - 1
     if len(first) != 2 or edges < 3 or {str(edges), str(2 * edges)}.isdisjoint(first):
@@ -134,14 +134,14 @@ def _may_be_other_counts(table: Table) -> bool:
     return any(sorted(first) == sorted([str(vertices), str(m)]) for m in (edges, 2 * edges))
 
 
-def _may_be_numbering(table: Table) -> bool:
+def _may_be_numbering(table: Sheet) -> bool:
     """`0,1` is also the commonest first edge, so it counts only if neither end comes up again."""
     if not header.may_be_numbering(table):
         return False
     return table.width > 2 or np.isin(table.codes, table.codes[table.starts[0] :][:2]).sum() == 2
 
 
-def _may_be_header(table: Table) -> bool:
+def _may_be_header(table: Sheet) -> bool:
     """Whether the first row holds only words, which no other row mentions."""
     first, rest = table.row(0), table.select(slice(1, None))
     if len(first) < 2 or not len(rest) or any(map(cells.is_number, first)):
@@ -163,7 +163,7 @@ def _may_be_header(table: Table) -> bool:
     return True
 
 
-def _as_header(table: Table) -> Iterator[Choice]:
+def _as_header(table: Sheet) -> Iterator[Choice]:
     first = table.row(0)
     sharing = content.label_pairs(table.select(slice(1, None)), range(len(first)))
     pairs = [*names.possible_ends(first), *sharing][:3] or [(0, 1)]
@@ -190,7 +190,7 @@ def _may_be_matrix(square: matrix.Matrix) -> bool:
     return bool(is_odd and (values == 0).sum() >= len(values))
 
 
-def _as_metis(table: Table, text: str) -> Builder | None:
+def _as_metis(table: Sheet, text: str) -> Builder | None:
     first = table.row(0)[0]
     if first.isdecimal() and len(first) < 10 and len(table) <= int(first) + 1 <= len(text):
         with suppress(InputError):
@@ -198,7 +198,7 @@ def _as_metis(table: Table, text: str) -> Builder | None:
     return None
 
 
-def _may_be_tgf(table: Table, text: str) -> bool:
+def _may_be_tgf(table: Sheet, text: str) -> bool:
     above, _, below = text.partition("\n#\n")
     if below.strip() and not header.comments(table):
         with suppress(InputError):
@@ -207,25 +207,25 @@ def _may_be_tgf(table: Table, text: str) -> bool:
     return False
 
 
-def _may_have_spaced_names(table: Table) -> bool:
+def _may_have_spaced_names(table: Sheet) -> bool:
     if table.separator != "spaces" or table.width < 3 or not content.may_hold_labels(table, 2):
         return False
     return not all(content.holds_numbers(table, i) for i in range(2, min(table.width, 4)))
 
 
-def _can_be_joined(table: Table) -> bool:
+def _can_be_joined(table: Sheet) -> bool:
     with suppress(InputError):
         spaced_names.join(table.select(slice(10_000)))
         return True
     return False
 
 
-def _lacks_only_measurements(table: Table) -> bool:
+def _lacks_only_measurements(table: Sheet) -> bool:
     """Whether any short rows are edges that lack a weight or a rate."""
     return table.width == 3 and table.widths.min() == 2 and not content.may_hold_labels(table, 2)
 
 
-def _is_symmetric_list(table: Table) -> bool:
+def _is_symmetric_list(table: Sheet) -> bool:
     """Whether, read as adjacency lists, every vertex is listed by those that it lists."""
     if not content.is_distinct(table, 0):
         return False
@@ -234,7 +234,7 @@ def _is_symmetric_list(table: Table) -> bool:
     return bool(np.isin(owners * size + listed, listed * size + owners).all())
 
 
-def _may_be_energy(table: Table) -> bool:
+def _may_be_energy(table: Sheet) -> bool:
     """Whether it is an upper triangle with a diagonal and both signs, like an Ising model's."""
     if table.width != 3 or not content.loops(table, 0, 1):
         return False

@@ -8,17 +8,17 @@ from vicinal.topologies.choices import Choice, refusal
 from vicinal.topologies.formats import position_table
 from vicinal.topologies.formats.position_table import PositionColumns
 from vicinal.topologies.tables import cells, content, header, names, reporting
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 
 _PLANE, _EARTH = ("x", "y"), ("longitude", "latitude")
 _BONNMOTION = Choice("format", "bonnmotion", "a row for each vertex: time, x, y, time, x, y, ...")
 
 
-def are_named(table: Table) -> bool:
+def are_named(table: Sheet) -> bool:
     return any(all(map(table.find, pair)) for pair in (_PLANE, _EARTH))
 
 
-def find(table: Table) -> PositionColumns:
+def find(table: Sheet) -> PositionColumns:
     if not are_named(table):
         return _by_position(table)
     pairs = [pair for pair in (_PLANE, _EARTH) if all(map(table.find, pair))]
@@ -50,7 +50,7 @@ def find(table: Table) -> PositionColumns:
     return PositionColumns(vertex, axes, time)
 
 
-def _is_movement(table: Table, vertex: int, time: int) -> bool:
+def _is_movement(table: Sheet, vertex: int, time: int) -> bool:
     """Whether a repeated name is surely one vertex at several times, and not a model or a room."""
     if vertex in table.typed or names.key(table.names[vertex]) in ("id", "node", "vertex", "mote"):
         return True
@@ -58,7 +58,7 @@ def _is_movement(table: Table, vertex: int, time: int) -> bool:
     return first.sum() == len(table.distinct(vertex)) == len(table.select(first).distinct(vertex))
 
 
-def _require_known_units(table: Table, axes: dict[str, int]) -> None:
+def _require_known_units(table: Sheet, axes: dict[str, int]) -> None:
     """A typed name without a unit takes the numbers as they are."""
     plain = {i: axis.lower() for axis, i in axes.items()}
     choices = [reporting.choice(table, table.typed | plain, "take the numbers as they are")]
@@ -75,7 +75,7 @@ def _require_known_units(table: Table, axes: dict[str, int]) -> None:
             raise refusal(table.path, f"{table.name(i)} may hold the unit of x and y", choices)
 
 
-def _in_degrees(table: Table, first: int, second: int) -> dict[str, int] | None:
+def _in_degrees(table: Sheet, first: int, second: int) -> dict[str, int] | None:
     """The two columns as degrees, if their unit or their cells say so."""
     marks = [{cells.compass(text) for text in table.sample(i)[:20]} for i in (first, second)]
     if marks[0] & {"N", "S"} or marks[1] & {"E", "W"}:
@@ -93,7 +93,7 @@ def _in_either_order(first: int) -> list[Choice]:
     return [Choice("columns", "id," * first + order, "degrees, in this order") for order in orders]
 
 
-def _vertex(table: Table, axes: dict[str, int]) -> int | None:
+def _vertex(table: Sheet, axes: dict[str, int]) -> int | None:
     """The column that is named for it, or else the first that has a name and tells rows apart."""
     typed = [i for i in table.find("vertex", loose=True) if i in table.typed]
     named = [i for i, name in enumerate(table.names) if names.role(name) == "vertex"]
@@ -119,7 +119,7 @@ def _vertex(table: Table, axes: dict[str, int]) -> int | None:
     return next(iter(candidates or (named if table.separator else [])), None)
 
 
-def _by_position(table: Table) -> PositionColumns:
+def _by_position(table: Sheet) -> PositionColumns:
     """The documented reading of a table that names no axes, if the content bears it out."""
     width = table.width
     columns = [i for i in range(width) if table.names[i] or not table.header]
@@ -159,27 +159,27 @@ def _by_position(table: Table) -> PositionColumns:
     return PositionColumns(0 if has_id else None, axes)
 
 
-def _has_angles(table: Table, column: int) -> bool:
+def _has_angles(table: Sheet, column: int) -> bool:
     return any("°" in text or "." in text for text in table.sample(column) if cells.compass(text))
 
 
-def _has_numbers(table: Table, column: int) -> bool:
+def _has_numbers(table: Sheet, column: int) -> bool:
     return any(map(cells.is_number, table.sample(column))) or not table.sample(column)
 
 
-def _all_start_at_0(table: Table) -> bool:
+def _all_start_at_0(table: Sheet) -> bool:
     """Whether the second column is a time, as in Cooja's positions.dat."""
     firsts = np.unique(table.column(0), return_index=True)[1]
     times = table.numbers(1)
     return len(firsts) > 1 and not times[firsts].any() and len(firsts) == (times == 0).sum()
 
 
-def _may_be_angles(table: Table, column: int, limit: int = 360) -> bool:
+def _may_be_angles(table: Sheet, column: int, limit: int = 360) -> bool:
     values = table.numbers(column, gaps=True)
     return content.holds_fractions(table, column) and not (np.abs(values) > limit).any()
 
 
-def _choices(table: Table) -> list[Choice]:
+def _choices(table: Sheet) -> list[Choice]:
     """Neighbouring columns of numbers, those with fractions first."""
     width = min(table.width, content.MOST_COMPARED)
     numeric = [i for i in range(width) if content.holds_numbers(table, i)]

@@ -11,7 +11,7 @@ from vicinal.errors import InputError
 from vicinal.topologies.choices import Choice, refusal
 from vicinal.topologies.graph import Label
 from vicinal.topologies.tables import cells, content, header, names, reporting, times
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import quoted
 
 OPTION = "readings_columns"
@@ -30,7 +30,7 @@ class ReadingColumns(NamedTuple):
     quantity: int | None = None  # names what the value in its row measures
 
 
-def find(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
+def find(table: Sheet, vertices: Collection[Label] | None) -> ReadingColumns:
     """`vertices` are those of the graph, if it is known."""
     if not table.header and not table.typed:
         return _by_position(table, vertices)
@@ -55,7 +55,7 @@ def find(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
     return ReadingColumns(vertex, when, are_rounds, {i: table.names[i] for i in values}, quantity)
 
 
-def _refuse_unnamed_quantity(table: Table, vertex: int, value: int, free: list[int]) -> None:
+def _refuse_unnamed_quantity(table: Sheet, vertex: int, value: int, free: list[int]) -> None:
     """Words that take turns in a vertex's rows may say what each row measures."""
     for i in free:
         is_words = not any(map(cells.is_number, table.sample(i))) and i != value
@@ -68,7 +68,7 @@ def _refuse_unnamed_quantity(table: Table, vertex: int, value: int, free: list[i
             raise refusal(table.path, f"{table.name(i)} may name what a row measures", choices)
 
 
-def _vertex(table: Table) -> int | None:
+def _vertex(table: Sheet) -> int | None:
     columns = table.find("vertex", loose=True)
     if len(columns) > 1 and table.find("vertex"):
         raise _named_twice(table, "vertex", columns)
@@ -84,7 +84,7 @@ def _vertex(table: Table) -> int | None:
     return columns[0]
 
 
-def _when(table: Table) -> tuple[list[int], bool]:
+def _when(table: Sheet) -> tuple[list[int], bool]:
     """The column of rounds, or those that make up a time; and which of the two."""
     rounds, clocks = table.find("round"), table.find("time", loose=True)
     if any(i in table.typed for i in clocks) and not any(i in table.typed for i in rounds):
@@ -116,7 +116,7 @@ def _when(table: Table) -> tuple[list[int], bool]:
     return columns, bool(rounds) or not is_time
 
 
-def _row_names(table: Table) -> tuple[list[int], bool]:
+def _row_names(table: Sheet) -> tuple[list[int], bool]:
     """pandas writes the times of a frame as its index, which has no name."""
     if not table.header or table.names[0] or 0 in table.typed:
         return [], False
@@ -126,7 +126,7 @@ def _row_names(table: Table) -> tuple[list[int], bool]:
 
 
 def _column_for_each(
-    table: Table, columns: list[int], vertices: Collection[Label] | None
+    table: Sheet, columns: list[int], vertices: Collection[Label] | None
 ) -> dict[int, Label]:
     """The vertex of each column, if all are named after one: `7`, or else `sensor_7`."""
     own = cells.labels([table.names[i] for i in columns])
@@ -158,11 +158,11 @@ def _column_for_each(
     return {}
 
 
-def _counts_rows(table: Table, column: int) -> bool:
+def _counts_rows(table: Sheet, column: int) -> bool:
     return bool(_COUNTER.fullmatch(table.names[column])) and content.counts_rows(table, column)
 
 
-def _by_position(table: Table, vertices: Collection[Label] | None) -> ReadingColumns:
+def _by_position(table: Sheet, vertices: Collection[Label] | None) -> ReadingColumns:
     problem = f"{_NEEDED} {table.width} without a header"
     if header.may_be_numbering(table):
         problem = f"{header.NUMBERING}; columns for each vertex need one named round beside them"
@@ -182,7 +182,7 @@ def _by_position(table: Table, vertices: Collection[Label] | None) -> ReadingCol
     raise refusal(table.path, problem, _choices(table, vertices))
 
 
-def _may_head_own_columns(table: Table, vertices: Collection[Label]) -> bool:
+def _may_head_own_columns(table: Sheet, vertices: Collection[Label]) -> bool:
     first, *others = table.row(0)
     if first in vertices or cells.is_number(first) or len(table) == 1:
         return False
@@ -190,20 +190,20 @@ def _may_head_own_columns(table: Table, vertices: Collection[Label]) -> bool:
     return is_above_numbers and all(label in vertices for label in cells.labels(others))
 
 
-def _are_since_1970(table: Table, column: int) -> bool:
+def _are_since_1970(table: Sheet, column: int) -> bool:
     if not content.holds_numbers(table, column):
         return False
     return bool(np.nanmin(table.numbers(column, gaps=True)) >= _LATEST_ROUND)
 
 
-def _holds_vertices(table: Table, column: int, vertices: Collection[Label] | None) -> bool:
+def _holds_vertices(table: Sheet, column: int, vertices: Collection[Label] | None) -> bool:
     if not content.may_hold_labels(table, column) or times.holds_times(table, column):
         return False
     labels = cells.labels(table.sample(column))
     return vertices is None or 2 * sum(label in vertices for label in labels) > len(labels)
 
 
-def _choices(table: Table, vertices: Collection[Label] | None) -> list[Choice]:
+def _choices(table: Sheet, vertices: Collection[Label] | None) -> list[Choice]:
     """Vertex and round as the pairs of columns that best tell the rows apart."""
     columns = range(min(table.width, content.MOST_COMPARED))
     numeric = [i for i in columns if content.holds_numbers(table, i)]
@@ -229,15 +229,15 @@ def _choices(table: Table, vertices: Collection[Label] | None) -> list[Choice]:
     return choices
 
 
-def _distinct_pairs(table: Table, first: int, second: int) -> int:
+def _distinct_pairs(table: Sheet, first: int, second: int) -> int:
     return len(np.unique(table.column(first) * len(table.texts) + table.column(second)))
 
 
-def _named_twice(table: Table, role: str, columns: list[int]) -> InputError:
+def _named_twice(table: Sheet, role: str, columns: list[int]) -> InputError:
     problem = f"more than one column is named for the {role}: {reporting.listed(table, columns)}"
     return refusal(table.path, problem, [_choice(table, {i: role}) for i in columns])
 
 
-def _choice(table: Table, roles: dict[int, str], meaning: str = "") -> Choice:
+def _choice(table: Sheet, roles: dict[int, str], meaning: str = "") -> Choice:
     meaning = meaning or ", ".join(f"{role} in {table.name(i)}" for i, role in roles.items())
     return reporting.choice(table, table.typed | roles, meaning, OPTION)

@@ -9,10 +9,10 @@ from vicinal.topologies.formats.position_table import PositionColumns, units
 from vicinal.topologies.graph import FIRST_REVISION, LATEST_REVISION, Topology
 from vicinal.topologies.recognition.reading_columns import ReadingColumns
 from vicinal.topologies.tables import names
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 
 
-def of_edges(table: Table, columns: EdgeColumns) -> int:
+def of_edges(table: Sheet, columns: EdgeColumns) -> int:
     if not table.header:
         return _of_table(table, (table.widths == table.width).all())
     is_named = [columns.source] == table.find("source") and [columns.target] == table.find("target")
@@ -21,7 +21,7 @@ def of_edges(table: Table, columns: EdgeColumns) -> int:
     return _of_table(table, is_named and not table.find("loss") and rates == table.find("delivery"))
 
 
-def of_positions(table: Table, columns: PositionColumns) -> int:
+def of_positions(table: Sheet, columns: PositionColumns) -> int:
     axes, ids = columns.axes, _with_role(table, "vertex")
     is_scaled = any(units(axis).get(table.unit(i), 1) != 1 for axis, i in axes.items())
     is_named = all(names.role(table.names[i]) == axis.lower() for axis, i in axes.items())
@@ -31,7 +31,7 @@ def of_positions(table: Table, columns: PositionColumns) -> int:
     return _of_table(table, is_plain and not is_scaled and columns.time is None)
 
 
-def of_readings(table: Table, columns: ReadingColumns) -> int:
+def of_readings(table: Sheet, columns: ReadingColumns) -> int:
     is_plain = columns.vertex is not None and columns.are_rounds
     if table.header:
         is_named = _with_role(table, "vertex") == [columns.vertex]
@@ -48,11 +48,11 @@ def of_distances(graph: Topology) -> int:
     return LATEST_REVISION if is_new else graph.revision
 
 
-def _with_role(table: Table, *roles: str) -> list[int]:
+def _with_role(table: Sheet, *roles: str) -> list[int]:
     return [i for i, name in enumerate(table.names) if names.role(name) in roles]
 
 
-def _of_table(table: Table, is_plain: object) -> int:
+def _of_table(table: Sheet, is_plain: object) -> int:
     has_row_names = bool(table.header) and not all(table.names)
     has_odd_names = any(text.startswith(("(", "#")) for text in table.texts.tolist())
     has_gaps = table.separator == "spaces" and not table.codes[1:].all()

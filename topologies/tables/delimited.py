@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from vicinal.errors import InputError
 from vicinal.topologies.tables import bulk, cells, names
-from vicinal.topologies.tables.table import Row, Table
+from vicinal.topologies.tables.table import Row, Sheet
 from vicinal.wording import counted
 
 BYTES_PER_CHARACTER = 50  # rows of short cells take that much while they are Python objects
@@ -34,7 +34,7 @@ _LATE_DECIMAL_COMMAS = re.compile(r"[^\s,]+\s+[^\s,]+(\s+[-+]?\d+(,\d+)?)+\s*")
 _COMPASS_POINTS = re.compile(r"\.\d+°? [NSEW]\s+[\d.]+°? [NSEW]\b")
 
 
-def parse(text: str, path: str) -> Table:
+def parse(text: str, path: str) -> Sheet:
     """The rows that hold something, with no empty cells at their ends."""
     lines = text.split("\n")
     if stated := _EXCEL_SEPARATOR.fullmatch(lines[0]):
@@ -50,7 +50,7 @@ def parse(text: str, path: str) -> Table:
     opening = lines[:_OPENING]
     block = bulk.split(lines[_OPENING:], _OPENING + 1, splitter.mark, splitter.usual)
     rows = splitter.rows(opening if block else lines)
-    table = Table.of(path, rows, block, separator=SEPARATORS[separator], opening=opening)
+    table = Sheet.of(path, rows, block, separator=SEPARATORS[separator], opening=opening)
     if comments := splitter.comments:
         _refuse_hidden_rows(table, lines, splitter)
         table.notes.append(f"skipped {counted(len(comments), 'comment')}, from line {comments[0]}")
@@ -109,7 +109,7 @@ def _has_hash_names(text: str) -> bool:
     return any(not (match[1] and numbered) for match in _HASH_NAME.finditer(text))
 
 
-def _refuse_hidden_rows(table: Table, lines: list[str], splitter: "_Splitter") -> None:
+def _refuse_hidden_rows(table: Sheet, lines: list[str], splitter: "_Splitter") -> None:
     """Among rows that start with names, `#ai,ml` may be one of them."""
     if not splitter.mark or cells.is_number(table.row(-1)[0]):
         return

@@ -10,7 +10,7 @@ from vicinal.errors import InputError
 from vicinal.topologies.choices import SKIP, Choice, Columns, refusal
 from vicinal.topologies.tables import cells, content, names
 from vicinal.topologies.tables.delimited import is_comment, split_words
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import counted, quoted
 
 MAX_TITLE_ROWS = 30
@@ -23,7 +23,7 @@ _ALSO_LABELS = re.compile(r".|start|end|[tr]x|(node|vertex|id)[\W_]?.", re.IGNOR
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
-def split_off(table: Table, columns: Columns | None = None) -> Table:
+def split_off(table: Sheet, columns: Columns | None = None) -> Sheet:
     """The rows of data, with the header if there is one."""
     top = table.top(200)
     wanted = set(map(str.lower, columns.values())) if isinstance(columns, dict) else set()
@@ -47,7 +47,7 @@ def split_off(table: Table, columns: Columns | None = None) -> Table:
     return _checked(_under_header(without_titles(table, at)))
 
 
-def with_names(table: Table, columns: Columns | None) -> Table:
+def with_names(table: Sheet, columns: Columns | None) -> Sheet:
     """The table with the names that the user typed for its columns."""
     if isinstance(columns, dict):
         typed = {_column(table, text): name for name, text in columns.items()}
@@ -59,14 +59,14 @@ def with_names(table: Table, columns: Columns | None) -> Table:
     return table.select(slice(None), typed=typed) if typed else table
 
 
-def without_titles(table: Table, titles: int) -> Table:
+def without_titles(table: Sheet, titles: int) -> Sheet:
     if not titles:
         return table
     note = f"skipped {counted(titles, 'title row')}, from {quoted(' '.join(table.row(0)).strip())}"
     return table.select(slice(titles, None), notes=[*table.notes, note])
 
 
-def words_above_numbers(table: Table) -> int:
+def words_above_numbers(table: Sheet) -> int:
     """The title rows of a table that has no usual width."""
     top = table.top(MAX_TITLE_ROWS + 20)
     titles = len(list(takewhile(lambda row: not cells.is_number(row[0].rstrip(":")), top)))
@@ -74,7 +74,7 @@ def words_above_numbers(table: Table) -> int:
     return titles if below and not any(row[0] in below for row in top[:titles]) else 0
 
 
-def may_be_numbering(table: Table) -> bool:
+def may_be_numbering(table: Sheet) -> bool:
     """Whether the first row could be the header that pandas gives an array."""
     if table.header or table.typed or table.separator in ("", "spaces") or len(table) < 2:
         return False
@@ -86,12 +86,12 @@ def numbered_or_not(order: str, option: str = "columns") -> list[Choice]:
     return [Choice(option, by_name, "it is a header"), Choice(option, order, "it is data")]
 
 
-def comments(table: Table) -> list[str]:
+def comments(table: Sheet) -> list[str]:
     """Those above the first row."""
     return list(takewhile(is_comment, filter(str.strip, table.opening)))
 
 
-def _under_header(table: Table) -> Table:
+def _under_header(table: Sheet) -> Sheet:
     first, body = table.row(0), table.select(slice(1, None))
     if not len(body):
         raise InputError(f"{table.path} has no rows of data")
@@ -106,7 +106,7 @@ def _under_header(table: Table) -> Table:
     return body.select(slice(None), header=header).skip(same, "repeating the header")
 
 
-def _checked(table: Table) -> Table:
+def _checked(table: Sheet) -> Sheet:
     if table.header and table.width > MAX_COLUMNS:
         raise InputError(f"{table.path} has more than the limit of {MAX_COLUMNS:,} named columns")
     if table.header and len(table) * table.width > 10**7 + 100 * table.widths.sum():
@@ -120,7 +120,7 @@ def _checked(table: Table) -> Table:
     return table
 
 
-def misfit(table: Table, row: int, width: int) -> str:
+def misfit(table: Sheet, row: int, width: int) -> str:
     """Says that a row does not have this width."""
     held = table.row(row)
     expected = "the header has" if table.header else "other rows have"
@@ -135,7 +135,7 @@ def usual_width(rows: Rows) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0]
 
 
-def _column(table: Table, text: str) -> int:
+def _column(table: Sheet, text: str) -> int:
     """The column with this header, or else with this number, from 1."""
     for header, wanted in (table.header, text), ([*map(str.lower, table.header)], text.lower()):
         if wanted in header:
@@ -154,7 +154,7 @@ def _row_with(top: Rows, wanted: set[str]) -> int | None:
     return next((at for at, row in rows if words <= set(map(str.lower, _names(row)))), None)
 
 
-def _in_comments(table: Table, top: Rows, wanted: set[str]) -> list[str]:
+def _in_comments(table: Sheet, top: Rows, wanted: set[str]) -> list[str]:
     """SNAP and numpy write the header as a comment."""
     width = usual_width(top)
     for comment in reversed(comments(table)[-2:]):
@@ -167,7 +167,7 @@ def _in_comments(table: Table, top: Rows, wanted: set[str]) -> list[str]:
     return []
 
 
-def _refuse_prose(table: Table, header: list[str]) -> None:
+def _refuse_prose(table: Sheet, header: list[str]) -> None:
     """A comment with other words than known names must be laid out as the rows are."""
     unknown = [name for name in header if not names.role(name)]
     first_row = "".join(table.opening[table.lines[0] - 1 :][:1])
@@ -235,7 +235,7 @@ def _title_rows(top: Rows) -> int:
     return 0
 
 
-def _lacks_only_row_names(table: Table, at: int) -> bool:
+def _lacks_only_row_names(table: Sheet, at: int) -> bool:
     """Whether this row may be the header of R's `write.table`, which has no cell for them."""
     header, body = table.row(at), table.select(slice(at + 1, None))
     if len(header) < 2 or (body.widths != len(header) + 1).any():
@@ -248,7 +248,7 @@ def _lacks_only_row_names(table: Table, at: int) -> bool:
     return bool(may_name) and content.counts_rows(body, 0)
 
 
-def _is_quoted(table: Table, row: int) -> bool:
+def _is_quoted(table: Sheet, row: int) -> bool:
     return "".join(table.opening[table.lines[row] - 1 :][:1]).startswith('"')
 
 

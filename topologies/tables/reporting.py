@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 
 from vicinal.topologies.choices import SKIP, Choice
 from vicinal.topologies.graph import Label
-from vicinal.topologies.tables.table import Table
+from vicinal.topologies.tables.table import Sheet
 from vicinal.wording import counted, quoted
 
 _MOST_LISTED = 8
 
 
 def reading(
-    table: Table, kind: str, taken: str, used: Iterable[int | None], others: Mapping[int, str]
+    table: Sheet, kind: str, taken: str, used: Iterable[int | None], others: Mapping[int, str]
 ) -> str:
     """The first note: the columns that have a role, and those that were left out."""
     note = f"read as {kind} ({taken}){table.separated()}{'' if table.header else ', no header'}"
@@ -20,12 +20,12 @@ def reading(
     return note + (f"; left out {listed(table, left_out)}" if left_out else "")
 
 
-def listed(table: Table, columns: list[int]) -> str:
+def listed(table: Sheet, columns: list[int]) -> str:
     more = f" and {len(columns) - _MOST_LISTED:,} more" if len(columns) > _MOST_LISTED else ""
     return ", ".join(map(table.name, columns[:_MOST_LISTED])) + more
 
 
-def choice(table: Table, roles: Mapping[int, str], meaning: str, option: str = "columns") -> Choice:
+def choice(table: Sheet, roles: Mapping[int, str], meaning: str, option: str = "columns") -> Choice:
     """The option that gives these columns these names."""
     headers = [table.header[i] for i in roles] if table.header else [""]
     if all(name.isprintable() and name and not {*name} & {*",="} for name in headers):
@@ -35,7 +35,7 @@ def choice(table: Table, roles: Mapping[int, str], meaning: str, option: str = "
     return Choice(option, ",".join(parts), meaning)
 
 
-def if_transposed(table: Table) -> str:
+def if_transposed(table: Sheet) -> str:
     """To end the reason for a refusal."""
     is_wide = not table.header and 1 < len(table) < table.width == table.widths.min()
     return "; if each column is one item, transpose it" if is_wide else ""

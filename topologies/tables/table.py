@@ -25,7 +25,7 @@ _SAMPLE = 1000  # distinct cells that tell what a column holds
 
 
 @dataclass(eq=False)
-class Table:
+class Sheet:
     """Row r has the `widths[r]` cells from `codes[starts[r]]` on, each an index into `texts`."""
 
     path: str

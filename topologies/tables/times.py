@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.topologies.tables import content
-from vicinal.topologies.tables.table import Ints, Table
+from vicinal.topologies.tables.table import Ints, Sheet
 from vicinal.wording import quoted
 
 _DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?!\d)[T, ]*")
@@ -16,13 +16,13 @@ _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d
 _CLOCK = re.compile(r"(\d\d?)(:\d\d[\d:.,]*) *([AP]M)? *(.*)", re.IGNORECASE)
 
 
-def holds_times(table: Table, column: int) -> bool:
+def holds_times(table: Sheet, column: int) -> bool:
     """Whether it holds dates or times of day."""
     sample = table.sample(column)
     return bool(sample) and all(_DATE.match(text) or _CLOCK.match(text) for text in sample)
 
 
-def seconds(table: Table, columns: list[int], series: Ints) -> NDArray[np.float64]:
+def seconds(table: Sheet, columns: list[int], series: Ints) -> NDArray[np.float64]:
     """Each row's time. `series` tells the rows of one vertex from those of the others.
 
     Whether days or months come first may be open only if the order is not.
@@ -48,7 +48,7 @@ def seconds(table: Table, columns: list[int], series: Ints) -> NDArray[np.float6
     return min(readings, key=np.ptp)
 
 
-def _require_one_day(table: Table, moments: NDArray[np.float64], series: Ints) -> None:
+def _require_one_day(table: Sheet, moments: NDArray[np.float64], series: Ints) -> None:
     """A step of over half a day is shorter by way of midnight."""
     rows = np.argsort(series, kind="stable")
     jumps = (np.abs(np.diff(moments[rows])) > 12 * 3600) & (np.diff(series[rows]) == 0)
@@ -56,7 +56,7 @@ def _require_one_day(table: Table, moments: NDArray[np.float64], series: Ints) -
         raise table.error(row, "the times of day may pass midnight here; write them with dates")
 
 
-def _column(table: Table, column: int, day_first: bool) -> NDArray[np.float64]:
+def _column(table: Sheet, column: int, day_first: bool) -> NDArray[np.float64]:
     def moment(text: str) -> float:
         try:
             found = datetime.fromisoformat(_iso(text, day_first))
