@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Mapping, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
 from numbers import Real
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Builder:
 
     def edges(self, ends: NDArray[np.int64], attrs: Sequence[dict[str, Any]] = ()) -> None:
         """Add many edges, as rows of two vertex numbers. Their dicts are kept, not copied."""
-        if any(DELIVERY in own for own in attrs):
+        if any(map(contains, attrs, repeat(DELIVERY))):
             labels = list(self.numbers)
             for (u, v), own in zip(ends.tolist(), attrs, strict=True):
                 self.edge(labels[u], labels[v], own)

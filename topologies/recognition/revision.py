@@ -54,7 +54,7 @@ def _with_role(table: Sheet, *roles: str) -> list[int]:
 
 def _of_table(table: Sheet, is_plain: object) -> int:
     has_row_names = bool(table.header) and not all(table.names)
-    has_odd_names = any(text.startswith(("(", "#")) for text in table.texts.tolist())
+    has_odd_names = any(text.startswith(("(", "#")) for text in table.texts_with("(#"))
     has_gaps = table.separator == "spaces" and not table.codes[1:].all()
     is_first = is_plain and table.separator and not (has_row_names or has_odd_names or has_gaps)
     return FIRST_REVISION if is_first else LATEST_REVISION

@@ -35,7 +35,7 @@ def split(lines: list[str], first_line: int, mark: str | None, width: int) -> Bl
         index = _ranks(index * len(index) + _ranks(word))
     examples = np.empty(index.max() + 1, np.intp)
     examples[index] = np.arange(len(index))
-    texts = cells.ravel()[examples].astype(str).tolist()
+    texts = b"\n".join(cells.ravel()[examples].tolist()).decode().split("\n")
     return Block(first_line, texts, index.reshape(cells.shape))
 
 

@@ -183,13 +183,16 @@ class Sheet:
 
     def attributes(self, columns: Mapping[int, str]) -> list[dict[str, Any]]:
         """For each row, its values in these columns under these names."""
-        found: list[dict[str, Any]] = [{} for _ in range(len(self))]
+        found: list[dict[str, Any]] = []
         for column, name in columns.items():
             values = self.values(column, one_kind=name == "weight").tolist()
+            if not found:
+                found = [{} if value is None else {name: value} for value in values]
+                continue
             for attrs, value in zip(found, values, strict=True):
                 if value is not None:
                     attrs[name] = value
-        return found
+        return found or [{} for _ in range(len(self))]
 
     def gaps(self, *columns: int) -> Mask:
         """The rows that name no vertex in one of these columns."""
@@ -237,7 +240,16 @@ class Sheet:
 
     @cached_property
     def decimal_comma(self) -> bool:
-        return any(cells.shows_decimal_comma(text) for text in self.texts.tolist() if "," in text)
+        return any(cells.shows_decimal_comma(text) for text in self.texts_with(","))
+
+    def texts_with(self, marks: str) -> list[str]:
+        """The distinct cells that hold one of these characters."""
+        held = [mark for mark in marks if mark in self._all_text]  # mostly none, and quick to see
+        return [text for mark in held for text in self.texts.tolist() if mark in text]
+
+    @cached_property
+    def _all_text(self) -> str:
+        return "".join(self.texts.tolist())
 
     @cached_property
     def _distinct(self) -> dict[int, Ints]:
