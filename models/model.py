@@ -13,12 +13,14 @@ from vicinal.errors import InputError
 from vicinal.models.folding import Folding
 from vicinal.models.tables import (
     ONES,
+    Distinct,
     Factor,
     Floats,
     Integers,
     Pool,
     Table,
     Weights,
+    distinct,
     infeasible,
     normalized,
 )
@@ -51,9 +53,18 @@ class Model:
         return list(self.topology.labels)
 
     @cached_property
+    def distinct_weights(self) -> Distinct:
+        return distinct(self.weights)
+
+    @cached_property
+    def distinct_tables(self) -> Distinct:
+        return distinct(self.tables)
+
+    @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """How many values each vertex has."""
-        return np.array([weights.q for weights in self.weights])
+        items, numbers = self.distinct_weights
+        return np.array([weights.q for weights in items])[numbers]
 
     @cached_property
     def edge_of_slot(self) -> NDArray[np.int64]:

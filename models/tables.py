@@ -113,6 +113,24 @@ class Factor(NamedTuple):
         return self.table.at(*(states[..., vertex] for vertex in self.scope))
 
 
+class Distinct(NamedTuple):
+    """A long list of few objects, as each object once and a number for each place."""
+
+    items: list[Any]
+    numbers: NDArray[np.int32]
+
+
+def distinct(objects: list[Any]) -> Distinct:
+    """By identity, in the order of their first places."""
+    if not objects or (objects[0] is objects[-1] and objects.count(objects[0]) == len(objects)):
+        return Distinct(objects[:1], np.zeros(len(objects), np.int32))
+    ids = np.fromiter(map(id, objects), np.int64, len(objects))
+    _, firsts, numbers = np.unique(ids, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    items = [objects[place] for place in firsts[order].tolist()]
+    return Distinct(items, np.argsort(order).astype(np.int32)[numbers])
+
+
 class Pool:
     """Makes weights and tables from logarithms, one object for all that are equal."""
 
