@@ -8,7 +8,7 @@ import numpy as np
 from vicinal.models.dobrushin import contracts, influence_below_one
 from vicinal.models.model import Model
 from vicinal.models.tables import ONES, Dense, Table
-from vicinal.topologies.structure import color_classes
+from vicinal.topologies.structure import class_count
 
 
 class Bound(NamedTuple):
@@ -35,7 +35,7 @@ def glauber(model: Model) -> Bound | None:
 
 def chromatic(model: Model) -> Bound | None:
     sweep = _redraws(model, 1.0)
-    return sweep and sweep._replace(period=max(color_classes(model.topology)) + 1)
+    return sweep and sweep._replace(period=class_count(model.topology))
 
 
 def _redraws(model: Model, chance: float) -> Bound | None:

@@ -10,7 +10,7 @@ from vicinal.models import bounds, transitions
 from vicinal.models.model import Model
 from vicinal.models.tables import Clause, Floats
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.structure import color_classes
+from vicinal.topologies.structure import class_count
 from vicinal.wording import vertices_named
 
 MAX_PROPOSAL_SCOPE = 12  # a table on k variables is read 2^k - 1 times for each coin
@@ -66,7 +66,7 @@ _ALL = (
         "chromatic",
         transitions.chromatic,
         bounds.chromatic,
-        round_scale=lambda graph: max(max(color_classes(graph)) + 1, 2) / 2,
+        round_scale=lambda graph: max(class_count(graph), 2) / 2,
         by_classes=True,
     ),
     Chain("hogwild", transitions.hogwild, keeps_law=False),

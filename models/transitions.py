@@ -27,7 +27,7 @@ def glauber(model: Model) -> list[Floats]:
 
 def chromatic(model: Model) -> list[Floats]:
     members: dict[int, int] = defaultdict(int)
-    for vertex, turn in enumerate(color_classes(model.topology)):
+    for vertex, turn in enumerate(color_classes(model.topology).tolist()):
         members[turn] |= 1 << vertex
     return [_redraws(model, {members[turn]: 1.0}) for turn in sorted(members)]
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vicinal.arrays import spans
 from vicinal.errors import InputError
 from vicinal.wording import counted
 
@@ -41,12 +42,15 @@ class Topology:
     @classmethod
     def from_edges(cls, labels: Sequence[Label], edges: ArrayLike, **fields: Any) -> Self:
         """Build from pairs of vertex numbers. Repeats are merged and loops dropped."""
-        n = len(labels)
         u, v = np.asarray(edges, dtype=np.int64).reshape(-1, 2).T
-        keys = np.sort(np.concatenate([u * n + v, v * n + u])[np.tile(u != v, 2)])
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-        indptr = np.searchsorted(keys, np.arange(n + 1) * n)
-        return cls(labels, indptr, (keys % max(n, 1)).astype(np.int32), **fields)
+        if (loops := u == v).any():
+            u, v = u[~loops], v[~loops]
+        keys = np.concatenate([u << 32 | v, v << 32 | u])
+        keys.sort()
+        if (repeats := keys[1:] == keys[:-1]).any():
+            keys = keys[np.append(True, ~repeats)]
+        indptr = np.append(0, np.bincount(keys >> 32, minlength=len(labels)).cumsum())
+        return cls(labels, indptr, keys.astype(np.int32), **fields)
 
     @property
     def n(self) -> int:
@@ -78,7 +82,11 @@ class Topology:
     @cached_property
     def opposite(self) -> NDArray[np.int64]:
         """For each slot, the slot at the other end of its edge."""
-        return np.argsort(self.indices, kind="stable")
+        # Sorting values is several times faster than a stable argsort.
+        shift = len(self.indices).bit_length()
+        keys = self.indices.astype(np.int64) << shift | np.arange(len(self.indices))
+        keys.sort()
+        return keys & (1 << shift) - 1
 
     @cached_property
     def edges(self) -> NDArray[np.int32]:
@@ -90,6 +98,10 @@ class Topology:
         """`slot` for many pairs, all of which must be adjacent."""
         wanted = np.asarray(vertices, dtype=np.int64) * self.n + np.asarray(neighbors, np.int64)
         return np.searchsorted(self.owners.astype(np.int64) * self.n + self.indices, wanted)
+
+    def slots_of(self, vertices: NDArray[Any]) -> NDArray[np.int64]:
+        """Those of each vertex, one after another."""
+        return spans(self.indptr[vertices], self.indptr[vertices + 1])
 
     def neighbors(self, vertex: int) -> NDArray[np.int32]:
         return self.indices[self.indptr[vertex] : self.indptr[vertex + 1]]

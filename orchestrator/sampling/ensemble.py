@@ -122,7 +122,7 @@ def launch_ensemble(
     if starts.twins is not None:
         attributes["twins"] = np.array([pack(column, width) for column in starts.twins.T])
     if chain.by_classes:
-        classes = color_classes(graph)
+        classes = color_classes(graph).tolist()
         arguments["classes"] = max(classes) + 1
         attributes |= class_attributes(graph, classes)
     if not chain.built_in:
