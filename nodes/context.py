@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from vicinal.nodes.coins import Coins
 from vicinal.nodes.energy import Meter
+from vicinal.nodes.idle import Idle
 from vicinal.nodes.protocol import Emit, Setup
 from vicinal.transport.codec import encoder
 
@@ -14,7 +15,7 @@ class Output:
 
     # For the round's exchange.
     outbox: list[bytes]  # a payload per slot; empty if there is no message
-    sleeping: list[int] = field(default_factory=list)
+    sleeping: list[int] = field(default_factory=list)  # each stays here while it is idle
     unicasting: list[int] = field(default_factory=list)  # sent with `to=`, which costs more energy
     # For the next report.
     events: list[Emit] = field(default_factory=list)
@@ -32,6 +33,7 @@ class Context:
         self.round = setup.round
         self.inputs: dict[int, list[bytes]] = {}  # what `net.tell` handed each position
         self.output = Output([b""] * len(graph.neighbors))
+        self.idle = Idle()
         self.encode = encoder()
         self.coins = Coins()
         energy = setup.settings.energy
@@ -42,6 +44,7 @@ class Context:
     def discard(self, positions: list[int]) -> None:
         """Undo what these vertices did in this round, as the death of a process would."""
         output, dead = self.output, set(positions)
+        self.idle.remove(positions)
         output.sleeping = [position for position in output.sleeping if position not in dead]
         output.unicasting = [position for position in output.unicasting if position not in dead]
         for position in positions:

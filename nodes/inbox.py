@@ -68,6 +68,10 @@ class Mail:
         inbox._round = self._round
         return inbox
 
+    def receivers(self, owners: Sequence[int]) -> set[int]:
+        """The positions whose inbox is not empty, given the position of each slot's vertex."""
+        return {*compress(owners, self._payloads), *self._extra}
+
     def _merged(
         self, on_time: Inbox, extra: list[Late], neighbors: tuple[Any, ...], first_slot: int
     ) -> Inbox:

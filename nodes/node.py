@@ -30,7 +30,11 @@ class Runner(Protocol):
     async def check_may_exchange(self) -> None:
         """Raise if it is `cancelled`, or `parked` in another task's exchange."""
 
-    async def next_inbox(self) -> Inbox: ...
+    async def next_inbox(self) -> Inbox:
+        """Of this round; or if the vertex is idle, of the round after which it no longer is."""
+
+    def may_stay_parked(self) -> bool:
+        """Whether nothing of the program but this call depends on the rounds that pass."""
 
 
 class _Nothing:
@@ -90,21 +94,37 @@ class Node:
 
     async def sleep(self, rounds: int = 1) -> None:
         """Pass so many rounds with the radio off: neither heard nor hearing."""
-        if operator.index(rounds) < 0:
-            raise ValueError(f"cannot sleep for {rounds} rounds")
+        context, position = self._context, self._runner.position
+        until = context.round + _checked_rounds("sleep", rounds)
         told: list[bytes] = []
-        for _ in range(rounds):
-            await self._runner.check_may_exchange()
-            self._context.output.sleeping.append(self._runner.position)
-            await self.exchange()
-            told += self._context.inputs.get(self._runner.position, ())
+        while context.round < until:
+            await self._idle(until, listening=False)
+            told += context.inputs.get(position, ())
             if told:
-                self._context.inputs[self._runner.position] = told
+                context.inputs[position] = told
+
+    async def listen(self, rounds: int = 1) -> Inbox:
+        """Pass up to so many rounds with the radio on, and return the last one's inbox.
+
+        It returns after the first round in which something arrived or was told.
+        """
+        context, inbox = self._context, Inbox()
+        until = context.round + _checked_rounds("listen", rounds)
+        while context.round < until:
+            inbox = await self._idle(until, listening=True)
+            if inbox or self._runner.position in context.inputs:
+                break
+        return inbox
 
     @property
     def round(self) -> int:
         """The number of the next exchange, from 0."""
         return self._context.round
+
+    @property
+    def round_s(self) -> float:
+        """The seconds that a round stands for."""
+        return self._context.settings.round_s
 
     @property
     def n(self) -> int:
@@ -189,6 +209,17 @@ class Node:
     def _slot_of(self) -> dict[Any, int]:
         return {u: slot for slot, u in enumerate(self.neighbors, self._runner.slots.start)}
 
+    async def _idle(self, until: int, listening: bool) -> Inbox:
+        """At least one round. Being told something also ends it."""
+        context, runner = self._context, self._runner
+        if runner.cancelled or runner.parked:
+            await runner.check_may_exchange()
+        if not listening:
+            context.output.sleeping.append(runner.position)
+        if until > context.round + 1 and runner.may_stay_parked():
+            context.idle.add(runner.position, until, listening)
+        return await runner.next_inbox()
+
     def _slot(self, neighbor: Any) -> int:
         try:
             return self._slot_of[neighbor]
@@ -212,3 +243,11 @@ class Node:
             f"a message of {len(payload):,} bytes is over the limit of "
             f"{self._context.message_limit:,}; raise max_message_bytes"
         )
+
+
+def _checked_rounds(verb: str, rounds: int) -> int:
+    if not hasattr(rounds, "__index__"):
+        raise TypeError(f"{verb} takes a whole number of rounds, got {rounds!r}")
+    if rounds < 0:
+        raise ValueError(f"cannot {verb} for {rounds} rounds")
+    return operator.index(rounds)

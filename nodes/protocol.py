@@ -20,7 +20,7 @@ from vicinal.arrays import among
 from vicinal.draws import Keys
 from vicinal.faults import Fault, Partition
 from vicinal.nodes.coins import CoinCount
-from vicinal.nodes.energy import Energy
+from vicinal.nodes.energy import ROUND_S, Energy
 from vicinal.transport.codec import decode, encode
 from vicinal.transport.handshake import Address
 
@@ -73,6 +73,10 @@ class HostGraph:
         return np.arange(len(self.neighbors))
 
     @cached_property
+    def owner_list(self) -> list[int]:
+        return list(self.owners.tolist())
+
+    @cached_property
     def by_neighbor(self) -> tuple[Numbers, Numbers]:
         """The slots in the order of their neighbours, and those neighbours."""
         order = np.argsort(self.neighbors, kind="stable")
@@ -94,6 +98,7 @@ class HostSettings:
     links: str
     message_limit: int = MESSAGE_LIMIT
     record: Record = "none"
+    round_s: float = ROUND_S
     energy: Energy | None = None
     checkpoint: bool = False  # report counters and stores every round, so a death loses nothing
     allow_shared: Literal[True] | list[str] = True  # the variables that its vertices may share
@@ -168,6 +173,7 @@ class Release:
     broadcast: list[bytes] = field(default_factory=list)  # inputs for every vertex
     down: dict[str, list[int]] | None = None  # crashed vertices by cause, if changed
     rules: list[Rule] | None = None  # if changed
+    skip: int = 0  # rounds in which nothing happens, to pass before the one that is delivered
 
 
 @dataclass
@@ -247,6 +253,7 @@ class Report(TypedDict, total=False):
     printed: list[Printed]
     raised: list[Raised]
     drained: list[int]
+    idle: int  # if changed: left to itself, the host could skip the rounds before this one
     broken: list[int]  # hosts whose link failed
     stores: dict[int, bytes]
     late: list[Late]  # on their way to vertices that crashed

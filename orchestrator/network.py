@@ -26,6 +26,8 @@ from vicinal.transport.codec import Unsendable, decode, encode
 if TYPE_CHECKING:
     from vicinal.orchestrator.records.recorder import Recorder
 
+_MOST_TOLD = 1 << 18  # rounds that `progress` is given between two chances to cancel
+
 
 class NetworkState:
     """What can be read of a launched network, blocking or not."""
@@ -250,7 +252,8 @@ class Network(NetworkState):
             try:
                 while roster.round < until and not over():
                     self.checkpoint()
-                    self._stepper.release(hold=roster.round + 1 == until)
+                    skipped = self._skip(until)
+                    self._stepper.release(roster.round + 1 == until, skipped)
                     if self._recorder:
                         self._recorder.round_done(roster.round - 1)
                     self._settle()
@@ -258,6 +261,25 @@ class Network(NetworkState):
                         options.progress(roster.round)
             finally:
                 self._seconds["run_s"] += time.perf_counter() - started
+
+    def _skip(self, until: float) -> int:
+        """Pass the rounds in which nothing can happen, and count them. Hosts learn of it next."""
+        roster, progress = self._roster, self.options.progress
+        first, needed = roster.round, self._stepper.next_needed(until)
+        if needed == first:
+            return 0
+        if self._recorder:
+            self._recorder.round_done(first)  # with what was emitted and done before it
+        try:
+            if progress:
+                for roster.round in range(first + 1, min(needed, first + _MOST_TOLD) + 1):
+                    progress(roster.round)
+            else:
+                roster.round = needed
+        finally:
+            if self._recorder:
+                self._recorder.round_done(roster.round - 1)
+        return roster.round - first
 
     def _settle(self) -> None:
         self._stepper.settle()

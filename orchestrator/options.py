@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from vicinal.errors import InputError, unknown
-from vicinal.nodes.energy import Energy
+from vicinal.nodes.energy import ROUND_S, Energy
 from vicinal.nodes.protocol import MESSAGE_LIMIT
 from vicinal.specs import whole
 
@@ -21,6 +21,7 @@ _WHOLE_NUMBERS: dict[str, tuple[int, float]] = {
     "seed": (0, 2**128),
     "max_message_bytes": (1, 2**31 - 1),
 }
+_LONGEST_ROUND_S = 10**9
 _CHOICES = {
     "mode": ("task", "process"),
     "links": ("auto", "edge", "trunk"),
@@ -33,6 +34,7 @@ class Options:
     params: Mapping[str, Any] = field(default_factory=dict)
     programs: Mapping[Any, Any] = field(default_factory=dict)
     rounds: int | None = None
+    round_s: float = ROUND_S
     mode: str = "task"
     workers: int | None = None
     links: str = "auto"
@@ -75,6 +77,14 @@ class Options:
         timeout: Any = self.round_timeout
         if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
             raise InputError(f"round_timeout must be seconds, more than 0, got {timeout!r}")
+        seconds: Any = self.round_s
+        is_number = isinstance(seconds, numbers.Real) and not isinstance(seconds, bool)
+        if not (is_number and 0 < seconds <= _LONGEST_ROUND_S):
+            raise InputError(
+                f"round_s must be seconds, more than 0 and at most {_LONGEST_ROUND_S:,}, "
+                f"got {seconds!r}"
+            )
+        self.round_s = float(seconds)
         for name in ("params", "programs"):
             if not isinstance(getattr(self, name), Mapping):
                 raise InputError(f"{name} must be a dict, got {getattr(self, name)!r}")
@@ -100,7 +110,8 @@ class Options:
         for name in self.preload:
             if not isinstance(name, str) or not find_spec(name.partition(".")[0]):
                 raise InputError(f"preload takes the names of modules that exist, got {name!r}")
-        self.energy = Energy.of(self.energy)
+        costs = Energy.of(self.energy)
+        self.energy = costs and costs.for_rounds_of(self.round_s)
         if self.mode == "process" and self.links == "trunk":
             raise InputError("trunk links join workers of many vertices, so they need mode='task'")
         if self.mode == "process" and self.workers is not None:

@@ -3,7 +3,7 @@
 Nothing here has state, so a draw does not depend on where, or in what order, it is made.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -17,6 +17,7 @@ GOLDEN = 0x9E3779B97F4A7C15  # SplitMix64's step
 _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
 _FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _MASK = 2**64 - 1
+_BATCH = 1 << 14  # draws whose arrays stay in the processor's cache
 
 
 def digest(*parts: object, size: int = 8) -> int:
@@ -57,7 +58,18 @@ def edge_stream(stream: int, ends: Keys, other_ends: Keys) -> Keys:
     return link_stream(stream, np.minimum(ends, other_ends), np.maximum(ends, other_ends))
 
 
-def uniforms(keys: Keys, round: int, salt: int = 0) -> NDArray[np.float64]:
-    """One number in [0, 1) per key: output `round` of the SplitMix64 stream that it seeds."""
+def uniforms(keys: Keys, round: int | Keys, salt: int = 0) -> NDArray[np.float64]:
+    """One number in [0, 1) per key: output `round` of the SplitMix64 stream that it seeds.
+
+    A column of rounds, from `batches`, gives a row for each.
+    """
     step = ((round + 1 + (salt << 40)) * GOLDEN) & _MASK
     return (mix(keys + np.uint64(step)) >> 11) * 2.0**-53
+
+
+def batches(rounds: range, keys: int) -> Iterator[Keys]:
+    """The rounds as columns, each of a good length for drawing with so many keys."""
+    length = max(_BATCH // max(keys, 1), 1)
+    for at in range(0, len(rounds), length):
+        part = rounds[at : at + length]
+        yield (part.start + part.step * np.arange(len(part))).astype(np.uint64)[:, None]

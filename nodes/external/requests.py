@@ -10,6 +10,7 @@ import numpy as np
 
 from vicinal.errors import unknown
 from vicinal.nodes.external.link import Broken
+from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.node import Node
 
 VERSION = 1
@@ -53,6 +54,7 @@ class Requests:
             "attrs": node.attrs,
             "edge_attrs": [node.edge_attrs[u] for u in node.neighbors],
             "params": self._params,
+            "round_s": node.round_s,
             "store": node.store,
             "restarts": node.restarts,
             **self._status(),
@@ -67,11 +69,10 @@ class Requests:
         if addressed is not None and len(addressed) < len(to or ()):
             raise ValueError("`to` names a neighbour twice; a link carries one message a round")
         broadcast = () if message is _ABSENT else (message,)
-        inbox = await self._node.exchange(*broadcast, to=addressed)
-        reply = {"inbox": list(map(list, inbox.items())), **self._status()}
-        if deliveries:
-            reply["deliveries"] = list(map(list, inbox.deliveries))
-        return reply
+        return self._heard(await self._node.exchange(*broadcast, to=addressed), deliveries)
+
+    async def op_listen(self, rounds: int = 1, deliveries: bool = False) -> Reply:
+        return self._heard(await self._node.listen(rounds), deliveries)
 
     async def op_sleep(self, rounds: int = 1) -> Reply:
         await self._node.sleep(rounds)
@@ -103,6 +104,12 @@ class Requests:
     async def op_return(self, value: Any = None) -> Reply:
         self.returned, self.result = True, value
         return {}
+
+    def _heard(self, inbox: Inbox, deliveries: bool) -> Reply:
+        reply = {"inbox": list(map(list, inbox.items())), **self._status()}
+        if deliveries:
+            reply["deliveries"] = list(map(list, inbox.deliveries))
+        return reply
 
     def _status(self) -> Reply:
         node = self._node

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from vicinal import draws
 from vicinal.arrays import among, spans
 from vicinal.faults import Drop, Radio, Sleep
+from vicinal.nodes.faults import bursts
 from vicinal.nodes.protocol import HostGraph, Numbers, Rule
 
 Mask = NDArray[np.bool_]
@@ -30,8 +31,13 @@ class HostRule:
         self._bursting: Mask | None = None
         self._burst_round = self.first
 
-    def active(self, round: int) -> bool:
-        return self.first <= round <= self.last
+    def active(self, round: Any) -> Any:
+        """In a round, or in each of an array."""
+        return (self.first <= round) & (round <= self.last)
+
+    def acting(self, rounds: range) -> range:
+        """Those of these rounds in which it is active."""
+        return range(max(rounds.start, self.first), int(min(rounds.stop, self.last + 1)))
 
     @property
     def concerns_host(self) -> bool:
@@ -62,7 +68,11 @@ class HostRule:
         """The positions of the host's own vertices that a `Sleep` has switched off."""
         graph, nodes = self._graph, self._rule.nodes
         own = np.arange(len(graph.vertices)) if nodes is None else _places(nodes, graph.vertices)
-        return own[self._dozes(graph.vertices[own], graph.keys[own], round)]
+        return own[self.dozing(own, round)]
+
+    def dozing(self, positions: Numbers, round: int | Numbers) -> Mask:
+        """Whether a `Sleep` switches each of these off, in a round or in a column of rounds."""
+        return self._dozes(self._graph.vertices[positions], self._graph.keys[positions], round)
 
     @cached_property
     def incoming(self) -> Numbers:
@@ -90,19 +100,18 @@ class HostRule:
             self._keys = draws.link_stream(self.stream, *ends)
         return draws.uniforms(self._keys, round, copy)
 
-    def _dozes(self, vertices: Numbers, keys: draws.Keys, round: int) -> Mask:
+    def _dozes(self, vertices: Numbers, keys: draws.Keys, round: int | Numbers) -> Mask:
         dozes = draws.uniforms(draws.vertex_stream(self.stream, keys), round) < self.fault.p
         return dozes if self._rule.nodes is None else dozes & among(vertices, self._rule.nodes)
 
     def _in_burst(self, round: int) -> Mask:
-        """A two-state chain per link. A restarted host catches up from the rule's first round."""
-        p, leave = self.fault.p, 1 / self.fault.burst
+        """A restarted host catches up from the rule's first round."""
+        p, rounds = self.fault.p, range(self._burst_round + 1, round + 1)
         if self._bursting is None:
             self._bursting = self._uniforms(self.first) < p
-        while self._burst_round < round:
-            self._burst_round += 1
-            chance = np.where(self._bursting, 1 - leave, leave * p / (1 - p))
-            self._bursting = self._uniforms(self._burst_round) < chance
+        assert self._keys is not None
+        self._bursting = bursts.advance(self._bursting, self._keys, rounds, p, self.fault.burst)
+        self._burst_round = round
         return self._bursting
 
 

@@ -17,6 +17,7 @@ from vicinal.nodes.context import Context
 from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.judge import Judge, TamperFailed, sizes_of
 from vicinal.nodes.faults.rules import HostRule
+from vicinal.nodes.host import skipping
 from vicinal.nodes.host.control import PLAIN_RELEASE, Control
 from vicinal.nodes.host.links import TcpLinks
 from vicinal.nodes.host.tracebacks import NotRepeatable
@@ -45,7 +46,7 @@ class Vertices(Protocol):
         """Run programs from their top: these, or everyone's."""
 
     def resume(self, mail: Mail) -> None:
-        """Give each live vertex its inbox."""
+        """Give each live vertex its inbox, but for those in the context's `idle`."""
 
     def halt(self, positions: list[int]) -> dict[int, Store]:
         """Nothing more of these programs runs. Gives their stores."""
@@ -67,6 +68,9 @@ class Links(Protocol):
 
     def receive(self, round: int) -> Sequence[bytes]:
         """A payload per slot."""
+
+    def skip(self, rounds: range) -> None:
+        """These pass with nothing sent. The frames of `send` serve for the round after them."""
 
 
 class Orchestrator(Protocol):
@@ -116,6 +120,7 @@ class Host:
         self._failed: dict[int, Store] = {}
         self._report: Report = {}
         self._hold = True
+        self._needed = 0  # as last reported: the first round that must not be skipped
         self._tampers: list[PerReceiver] = []
         self._watched: list[Isolation] = []
         self._next_check = math.inf  # the round
@@ -127,6 +132,7 @@ class Host:
         Keep its calls few: in process mode, the processor's caches are cold in every round.
         """
         context, links, output = self.context, self._links, self.context.output
+        idle = context.idle.until
         try:
             # Send before the barrier, so that the frames are there when it opens.
             links.send(output.outbox, self._hold)
@@ -136,6 +142,8 @@ class Host:
                 self._check_shared_state()
             if output.events or output.results or links.broken or self._failed or self._checkpoint:
                 self._write_report()
+            if idle or self._needed or not self._vertices.live:
+                self._report_idle()
             report, self._report = self._report, {}
             command = self._control.report(report)
             if type(command) is not Release:
@@ -154,7 +162,7 @@ class Host:
             # Hand the mail over.
             context.round += 1
             output.outbox = [b""] * len(output.outbox)
-            output.sleeping, output.unicasting = [], []
+            output.sleeping, output.unicasting = self._wake(mail) if idle else [], []
             self._vertices.resume(mail)
             return True
         except EOFError:
@@ -215,6 +223,26 @@ class Host:
             self._report_stores({at: vertices.store(at) for at in vertices.live}, strict=False)
             self._report_counts()
 
+    def _report_idle(self) -> None:
+        context, needed = self.context, 0
+        if len(context.idle.until) == len(self._vertices.live):
+            needed = skipping.next_needed(context, self.judge, self._rules.values())
+        # A round that has come tells the orchestrator as much as 0 does.
+        needed = needed if needed > context.round else 0
+        if needed != self._needed and max(needed, self._needed) > context.round:
+            self._report["idle"] = needed
+        self._needed = needed
+
+    def _wake(self, mail: Mail) -> list[int]:
+        """End the idling of those that are due, were told or have heard. Gives who sleeps on."""
+        context, idle = self.context, self.context.idle
+        idle.remove_due(context.round)
+        if context.inputs:
+            idle.remove(context.inputs)
+        if idle.listening:
+            idle.remove(idle.listening & mail.receivers(context.graph.owner_list))
+        return list(filter(idle.until.__contains__, context.output.sleeping))
+
     def _apply(self, release: Release) -> None:
         context, graph = self.context, self.context.graph
         if release.rules is not None:
@@ -228,6 +256,12 @@ class Host:
         if context.inputs or release.inputs or release.broadcast:
             told = self._vertices.live if release.broadcast else ()
             context.inputs = dict.fromkeys(told, release.broadcast) | graph.own(release.inputs)
+        if release.skip:
+            skipped = range(context.round, context.round + release.skip)
+            self._links.skip(skipped)
+            if context.meter:
+                skipping.charge_skipped(context, self._rules.values(), skipped)
+            context.round = skipped.stop
 
     def _obey(self, command: Command) -> bool:
         context, vertices = self.context, self._vertices

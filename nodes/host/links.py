@@ -58,5 +58,10 @@ class TcpLinks:
         received = self._mesh.receive()
         return trunks.incoming(outbox, received) if trunks else received
 
+    def skip(self, rounds: range) -> None:
+        if self._wire.rules:
+            outbox = self._outbox
+            self._wire.skip(rounds, self._trunks.outgoing(outbox) if self._trunks else outbox)
+
     def _open(self, links: list[Link], round: int) -> None:
         self._switchboard.connect(links, self._addresses, round, self._control)

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from contextvars import Context
+from itertools import filterfalse
 from typing import Any
 
 import trio
@@ -71,7 +72,7 @@ class Tasks:
         self._following = self._interrupted = self._over = self._starting = False
 
     def run(self, host: Host) -> None:
-        self._host, self.seed = host, host.context.seed
+        self._host, self.seed, self._idle = host, host.context.seed, host.context.idle.until
         try:
             hooks = [_Hook(task_spawned=self._on_spawn)]
             Context().run(lambda: trio.run(self._main, instruments=hooks))
@@ -100,7 +101,10 @@ class Tasks:
 
     def resume(self, mail: Mail | None, vertices: Any = None) -> None:
         self.mail, leader = mail, self._leader
-        vertices = self.live.values() if vertices is None else vertices
+        if vertices is None and self._idle:
+            vertices = [self.live[at] for at in filterfalse(self._idle.__contains__, self.live)]
+        elif vertices is None:
+            vertices = self.live.values()
         self.running += len(vertices)
         for vertex in vertices:
             if vertex is leader:

@@ -9,7 +9,9 @@ import trio
 _NODES, _TRIO = Path(__file__).parents[1], Path(trio.__file__).parent
 _RUNTIME = {_NODES, *(_NODES / part for part in ("host", "faults", "process", "state", "external"))}
 
-FORGOT_AWAIT = "a call to exchange() or sleep() lacks its await: write `await node.exchange(...)`"
+FORGOT_AWAIT = (
+    "a call to exchange(), sleep() or listen() lacks its await: write `await node.exchange(...)`"
+)
 _ASYNCIO = "programs run on trio, not asyncio: write `await trio.sleep(...)`, and so on"
 _HINTS = {
     "'coroutine'": FORGOT_AWAIT,

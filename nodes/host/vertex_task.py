@@ -1,5 +1,6 @@
 """`VertexTask`: one life of one vertex, as the trio task behind its `Node`."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from trio.lowlevel import Abort, Task, current_task
 
 from vicinal.nodes.host.status_page import NOBODY
 from vicinal.nodes.host.tracebacks import FORGOT_AWAIT, NotRepeatable
-from vicinal.nodes.host.trio_internals import park, parking_request
+from vicinal.nodes.host.trio_internals import may_be_cancelled, park, parking_request, scopes_around
 from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.node import Node
 from vicinal.nodes.state.randomness import Drawer
@@ -77,6 +78,15 @@ class VertexTask(Drawer):
         self.parked = None
         inbox: Inbox = tasks.mail.inbox(self.position, self.node.neighbors, self.slots)
         return inbox
+
+    def may_stay_parked(self) -> bool:
+        """Its other tasks get their steps round by round, and a cancellation ends it after one."""
+        task = current_task()
+        if task is not self.root or any(nursery.child_tasks for nursery in task.child_nurseries):
+            return False
+        return not may_be_cancelled(task) or not any(
+            scope.cancel_called or scope.deadline < math.inf for scope in scopes_around(task)
+        )
 
     def adopt(self, child: Any) -> None:
         self._tasks.adopt(child)

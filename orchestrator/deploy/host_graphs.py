@@ -28,6 +28,7 @@ class Dealer:
             links=placement.links,
             message_limit=options.max_message_bytes,
             record=spec.record,
+            round_s=options.round_s,
             energy=options.energy,
             checkpoint=options.on_failure == "continue",
             allow_shared=placement.mode == "process" or options.allow_shared,

@@ -25,6 +25,7 @@ _COMMON = {
 OWN: dict[str, dict[str, tuple[type, ...]]] = {
     "program": {
         "program": _TEXT,
+        "round_s": _NUMBER,
         "energy": (str, bool, dict),
         "readings": _TEXT,
         "allow_shared": (str, list, bool),

@@ -19,7 +19,7 @@ Recipe = dict[str, Any]
 
 PLACEMENT = ("mode", "workers", "links")
 _PLAIN_OPTIONS = (
-    *("seed", "rounds", "on_failure", "max_message_bytes", "trace", "allow_shared"),
+    *("seed", "rounds", "round_s", "on_failure", "max_message_bytes", "trace", "allow_shared"),
     *PLACEMENT,
 )
 _LARGEST_SHOWN = 16_384  # bytes of one result or parameter

@@ -42,6 +42,7 @@ class Recorder:
         self._failure: Exception | None = None  # why it could not write
         self._encode = encoder()
         self._events = self._changes = self._actions = self._returned = 0  # those written
+        self._rounds = 0  # that are whole
 
     def __enter__(self) -> Self:
         if self._spec.options.out is not None:
@@ -83,6 +84,7 @@ class Recorder:
             return
         try:
             self._write(round, WHOLE)
+            self._rounds = round + 1
             if self._folder:
                 self._journal.file.flush()
         except folder.WRITE_ERRORS as failure:
@@ -101,7 +103,7 @@ class Recorder:
         error.add_note(f"Besides, {not_saved}.")
 
     def _save(self, run: Run, error: BaseException | None) -> None:
-        ending, rounds = recipe.ending_of(error), self._journal.mend() - 1
+        ending, rounds = recipe.ending_of(error), max(self._journal.mend(), self._rounds)
         if isinstance(error, InputError) and not rounds and not self._calls:
             if self._folder:  # nothing ran, so the name stays free for the next try
                 shutil.rmtree(self._folder)
@@ -115,7 +117,7 @@ class Recorder:
         if self._folder:  # first, so that a trace that has ended always has an outcome beside it
             save_outcome(self._folder, run)
         if rounds < run.stats["rounds"]:
-            self._write(rounds, CUT)
+            self._write(run.stats["rounds"] - 1, CUT)
         self._write(run.stats["rounds"], NONE, ending)
         self._journal.file.flush()
         if self._out:
@@ -161,7 +163,8 @@ class Recorder:
         sent, size = collector.sent, collector.size
         actions = self._take_actions()
         head = Round(round, exchange, sent, size, events, changes, actions, returned, ending)
-        self._journal.append(self._encode(list(head)), pack_fates(collector.fates))
+        if (body := pack_fates(collector.fates)) or head != Round.empty(round):
+            self._journal.append(self._encode(list(head)), body, mark=round + 1)
         collector.fates, collector.sent, collector.size = [], 0, 0
 
     def _by_vertex(self, news: Sequence[Any], round: int) -> list[list[Any]]:

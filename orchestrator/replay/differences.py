@@ -1,7 +1,7 @@
 """`Replay`, and the search for the first place where a replay departs from its recording."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -54,7 +54,7 @@ def raised_in(message: str) -> str | None:
 
 def _differences(old: RecordedRun, new: RecordedRun) -> Iterator[Difference]:
     down: tuple[set[int], set[int]] = set(), set()
-    for (then, read_then), (now, read_now) in zip(old.trace.walk(), new.trace.walk(), strict=False):
+    for (then, read_then), (now, read_now) in _side_by_side(old.trace, new.trace):
         if not (_is_reliable(old, then) and _is_reliable(new, now)):
             break
         yield from _by_vertex(old, then.number, "what it emitted", then.events, now.events)
@@ -75,6 +75,18 @@ def _differences(old: RecordedRun, new: RecordedRun) -> Iterator[Difference]:
         yield Difference(rounds[1], None, "the number of rounds", *map(str, rounds))
     if old.run and new.run and old.trace.status == new.trace.status == "done":
         yield from _totals(old.run, new.run)
+
+
+def _side_by_side(*traces: Trace) -> Iterator[list[tuple[Round, Callable[[], Fates]]]]:
+    """Each round that either holds, until one of them ends."""
+    walks = [trace.walk() for trace in traces]
+    ahead = [next(walk, None) for walk in walks]
+    while len(held := [item for item in ahead if item]) == len(walks):
+        number = min(round.number for round, _ in held)
+        yield [item if item[0].number == number else (Round.empty(number), Fates) for item in held]
+        for side, (round, _) in enumerate(held):
+            if round.number == number:
+                ahead[side] = next(walks[side], None)
 
 
 def _of_state(changes: Iterable[list[Any]], down: set[int]) -> list[list[Any]]:

@@ -1,7 +1,7 @@
 """Runs one vertex in this thread, on the inboxes that a trace holds for it."""
 
 from bdb import BdbQuit
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -21,7 +21,7 @@ from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.replay.differences import Difference, RecordedRun, listed, raised_in
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
 from vicinal.orchestrator.spec import RunSpec
-from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Fate, Round
+from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Fate, Fates, Round
 from vicinal.transport.codec import decode, encode
 from vicinal.wording import shown
 
@@ -54,7 +54,7 @@ class OneVertex:
         self._fatal: BaseException | None = None
         self._events: list[Any] = []
         self._store: bytes | None = None
-        self._restarts = 0
+        self._restarts = self._idle = 0
         self._returned = self._had_returned = False
 
     def run(self) -> None:
@@ -73,6 +73,7 @@ class OneVertex:
     def report(self, report: Report) -> Command:
         self._events += [decode(event.payload) for event in report.get("events", ())]
         self._store = report.get("stores", {}).get(self._vertex, self._store)
+        self._idle = report.get("idle", self._idle)
         for payload in report.get("results", ()):
             self._returned, self.result = True, decode(payload)
         return Stop() if self._fatal else next(self._commands, Stop())
@@ -93,13 +94,13 @@ class OneVertex:
     def _ignore(self, *arguments: Any, **keywords: Any) -> None:
         """Nothing is recorded, and there is no wire."""
 
-    aside = connect = set_rules = _ignore
+    aside = connect = set_rules = skip = _ignore
 
     def _play(self) -> Iterator[Command]:
         """It goes on after a difference, so that a debugger can follow."""
         failure = self._side.failure
         yield Start()
-        for round, read in self._side.trace.walk():
+        for round, read, skip in self._rounds():
             for vertex, cause in round.changes:
                 if vertex == self._vertex:
                     yield from self._change(cause)
@@ -110,11 +111,22 @@ class OneVertex:
             if round.exchange != NONE or self._side.trace.status == "done":
                 self._check_events(round)
             if round.exchange != NONE:
-                yield from self._exchange(round, list(read().rows(self._vertex)))
+                yield from self._exchange(round, list(read().rows(self._vertex)), skip)
             if round.exchange == WHOLE or self._side.trace.status == "done":
                 self._check_return(round)
         if self._raised:
             self._check_failure("")
+
+    def _rounds(self) -> Iterator[tuple[Round, Callable[[], Fates], int]]:
+        """Also those that the trace leaves out, with how many of them the host can skip."""
+        passed = 0
+        for round, read in self._side.trace.walk():
+            while passed < round.number:
+                first, last = passed, max(min(self._idle, round.number - 1), passed)
+                yield Round.empty(first), Fates, last - first
+                passed = last + 1
+            yield round, read, 0
+            passed += 1
 
     @property
     def _here(self) -> tuple[int, Any]:
@@ -130,7 +142,7 @@ class OneVertex:
         elif cause != "restart" and self._tasks.live:
             yield Halt([self._vertex])
 
-    def _exchange(self, round: Round, rows: list[Fate]) -> Iterator[Command]:
+    def _exchange(self, round: Round, rows: list[Fate], skip: int) -> Iterator[Command]:
         failure = self._side.failure
         self._check_outbox(round, rows)
         arrived = [row for row in rows if row.receiver == self._vertex and row.fate == "delivered"]
@@ -144,8 +156,9 @@ class OneVertex:
                 self._incoming[port] = row.payload
             else:
                 self._host.judge.expect([Late(round.number, port, row.sent_round, row.payload)])
-        self.rounds += bool(self._tasks.live)
-        yield Release(broadcast=list(self._follow_actions(round)), rules=self._sleeps.rules)
+        self.rounds += bool(self._tasks.live) * (skip + 1)
+        told = list(self._follow_actions(round))
+        yield Release(broadcast=told, rules=self._sleeps.rules, skip=skip)
 
     def _follow_actions(self, round: Round) -> Iterator[bytes]:
         """Yields what the vertex was told, and keeps the sleep faults up to date."""

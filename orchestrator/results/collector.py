@@ -53,6 +53,8 @@ class Collector:
             self.coins.returned_in[vertices] = roster.round
             roster.results.update(zip(vertices.tolist(), results, strict=True))
         roster.drained += report.get("drained", ())
+        if "idle" in report:
+            roster.idle[host] = report["idle"]
         roster.stores |= report.get("stores", {})
         self.imported |= report.get("imported", {})
         for late in report.get("late", ()):

@@ -18,6 +18,7 @@ class Roster:
         self.planned_restarts: dict[int, int] = {}  # the round of each planned restart
         self.failures: dict[int, str] = {}  # those that counted as crashes
         self.drained: list[int] = []  # their battery is empty, and they have yet to crash
+        self.idle: dict[int, int] = {}  # by host: it could skip the rounds before this one
         self.stores: dict[int, bytes] = {}
         self.mail: defaultdict[int, list[Late]] = defaultdict(list)  # still on its way to them
         self.changes: list[Change] = []

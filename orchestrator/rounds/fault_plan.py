@@ -1,5 +1,6 @@
 """The fault plan: which faults hold, and which crashes, restarts and stalls are still to come."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -77,6 +78,10 @@ class FaultPlan:
         for rules in self._timed.values():
             rules[:] = [rule for rule in rules if rule.name not in names]
         self.changed = True
+
+    def next_due(self, kind: type[faults.Fault]) -> float:
+        """The round of the next crash, or stall."""
+        return min((round for of, round in self._timed if of is kind), default=math.inf)
 
     def take_due(self, kind: type[faults.Fault], round: int) -> list[Rule]:
         return self._timed.pop((kind, round), [])

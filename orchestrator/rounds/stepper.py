@@ -31,13 +31,31 @@ class Stepper:
         self._fleet.open(list(range(self._placement.hosts)))
         self._fleet.start_programs()
 
-    def release(self, hold: bool) -> None:
-        """Run one round. `hold` says that the caller may restart a vertex at the next barrier."""
+    def next_needed(self, until: float) -> int:
+        """The first round in which anything can happen; at the latest, the last before `until`."""
+        roster, plan = self._roster, self._plan
+        if roster.changed or plan.changed or self._inputs or self._broadcast:
+            return roster.round
+        needed = until - 1
+        for host in self._fleet.alive:
+            needed = min(needed, roster.idle.get(host, 0))
+            if needed <= roster.round:
+                return roster.round
+        # These happen at the barrier that ends the round before theirs.
+        changes = [plan.next_due(faults.Crash), *roster.planned_restarts.values()]
+        due = (late.due for mail in roster.mail.values() for late in mail)
+        return int(min(needed, min(changes) - 1, plan.next_due(faults.Stall), *due))
+
+    def release(self, hold: bool, skipped: int) -> None:
+        """Run the roster's round, which is `skipped` rounds after the one that the hosts are in.
+
+        `hold` says that the caller may restart a vertex at the next barrier.
+        """
         fleet, roster = self._fleet, self._roster
         round = roster.round
         if roster.mail:
             self._collector.drop_undeliverable()
-        commands = self._releases(hold or round + 1 in roster.planned_restarts.values())
+        commands = self._releases(hold or round + 1 in roster.planned_restarts.values(), skipped)
         stalls = self._stalls(round)
         roster.round += 1
         fleet.ask(commands, stalls=stalls)
@@ -116,12 +134,14 @@ class Stepper:
         if self._placement.mode == "process":
             self._fleet.kill(vertices)
 
-    def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
+    def _releases(self, hold: bool, skip: int) -> list[tuple[int, bytes]]:
         hosts, roster, plan = self._fleet.alive, self._roster, self._plan
         payload = _HOLD if hold else b""
+        if skip:
+            payload = pickle.dumps(protocol.Release(hold, skip=skip))
         if not (roster.changed or plan.changed or self._inputs or self._broadcast):
             return [(host, payload) for host in hosts]
-        release = protocol.Release(hold, broadcast=self._broadcast)
+        release = protocol.Release(hold, broadcast=self._broadcast, skip=skip)
         release.down = roster.down() if roster.changed else None
         release.rules = plan.rules if plan.changed else None
         payloads = dict.fromkeys(hosts, self._shipped(release))

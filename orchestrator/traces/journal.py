@@ -10,10 +10,10 @@ from typing import IO, NamedTuple
 
 from vicinal.errors import InputError
 
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b"vicinal-trace "
-_SIGNATURE = b"%s%d\n" % (_MAGIC, VERSION)
+_SIGNATURES = [b"%s%d\n" % (_MAGIC, version) for version in range(1, VERSION + 1)]
 _SIZES = struct.Struct(">QIQI")  # length and CRC-32 of the head, then of the body
 
 Source = Path | IO[bytes]
@@ -22,19 +22,20 @@ Source = Path | IO[bytes]
 class Writer:
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
-        self._whole = 0, file.write(_SIGNATURE)  # records and bytes; one value, as Ctrl-C may come
+        # The last record's mark, and the bytes so far; one value, as Ctrl-C may come.
+        self._whole = 0, file.write(_SIGNATURES[-1])
 
-    def append(self, head: bytes, body: bytes = b"") -> None:
+    def append(self, head: bytes, body: bytes = b"", mark: int = 0) -> None:
         sizes = _SIZES.pack(len(head), zlib.crc32(head), len(body), zlib.crc32(body))
         written = self.file.write(sizes + head) + self.file.write(body)
-        self._whole = self._whole[0] + 1, self._whole[1] + written
+        self._whole = mark, self._whole[1] + written
 
     def mend(self) -> int:
-        """Cut off a record whose writing was interrupted, and count the whole ones."""
-        records, size = self._whole
+        """Cut off a record whose writing was interrupted, and give the last whole one's mark."""
+        mark, size = self._whole
         self.file.seek(size)
         self.file.truncate()
-        return records
+        return mark
 
 
 class Part(NamedTuple):
@@ -69,10 +70,10 @@ def _skip_signature(file: IO[bytes], source: Source) -> int:
     line = file.readline(len(_MAGIC) + 10)
     if not line.startswith(_MAGIC):
         raise InputError(f"{source} is not a trace written by Vicinal")
-    if line != _SIGNATURE:
+    if line not in _SIGNATURES:
         version = line.removeprefix(_MAGIC).strip().decode("ascii", "replace")
         raise InputError(
-            f"{source} has format version {version}, and this Vicinal reads version {VERSION}; "
-            "upgrade Vicinal"
+            f"{source} has format version {version}, and this Vicinal reads versions 1 to "
+            f"{VERSION}; upgrade Vicinal"
         )
     return len(line)

@@ -29,6 +29,11 @@ class Round(NamedTuple):
     returned: Sequence[int] = ()  # by the end of the round
     ending: dict[str, Any] | None = None  # status and error
 
+    @classmethod
+    def empty(cls, number: int) -> "Round":
+        """A round in which nothing happened, which a trace leaves out."""
+        return cls(number, WHOLE, 0, 0, [], [], [], [])
+
 
 class Fate(NamedTuple):
     sender: int

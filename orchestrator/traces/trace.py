@@ -144,18 +144,25 @@ class Trace:
         return [Change(r.number, labels[v], why) for r, _ in self.walk() for v, why in r.changes]
 
     def walk(self, first: int = 0) -> Iterator[tuple[Round, Callable[[], Fates]]]:
-        """Each round, with a function that reads its messages until the next one is taken."""
+        """The rounds from `first` on that it holds; nothing happened in any other.
+
+        Each has a function that reads its messages, until the next one is taken.
+        """
         with reading(self._source):
             # It stops where `rounds` says, even if the run has gone on since.
-            for head, body in islice(
-                journal.records(self._source), first + 1, self._last.number + 2
-            ):
-                yield Round(*decode(head.read())), partial(self._fates, body)
+            for head, body in islice(journal.records(self._source), 1, self._count):
+                if (round := Round(*decode(head.read()))).number >= first:
+                    yield round, partial(self._fates, body)
+
+    @cached_property
+    def _count(self) -> int:
+        with reading(self._source):
+            return sum(1 for _ in journal.records(self._source))
 
     @cached_property
     def _last(self) -> Round:
+        count = self._count
         with reading(self._source):
-            count = sum(1 for _ in journal.records(self._source))
             for head, _ in islice(journal.records(self._source), max(count - 1, 1), count):
                 return Round(*decode(head.read()))
         return Round(0, NONE)

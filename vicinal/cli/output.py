@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from typing import Any, TypeVar
 
 from vicinal.errors import Error, NotSaved
@@ -38,8 +39,9 @@ def progress(unit: str, total: int | None = None) -> Iterator[Callable[[int], No
 
         columns = (unit, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(unit, total=total)
-            yield lambda done: bar.update(task, completed=done)
+            bar.add_task(unit, total=total)
+            # `bar.update` would take far longer than a round that is skipped.
+            yield partial(setattr, bar.tasks[0], "completed")
 
 
 def even_if_unsaved(start: Callable[..., T], *given: Any, **options: Any) -> tuple[T, Error | None]:

@@ -34,7 +34,7 @@ def program_content(source: Run | PathLike, vertex: Label, rounds: Any) -> Conte
         raise InputError("rounds chooses a part of the space-time diagram, which needs a trace")
     error = (trace and trace.error) or {}
     data = content.graph_data(topology, error.get("vertex") if vertex is None else vertex)
-    timeline = Timeline(topology, walk, run.results if run else {})
+    timeline = Timeline(topology, walk, run.results if run else {}, trace.rounds if trace else 0)
     layers = timeline.layers()
     # A process that died or hung took its counters with it, and partial totals would mislead.
     counted = None if error and run and run.stats["sent"] != timeline.total("sent") else run

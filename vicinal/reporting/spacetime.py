@@ -1,11 +1,13 @@
 """The part of a trace that the space-time diagram draws."""
 
 from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from vicinal.orchestrator.traces.round_format import NONE
+from vicinal.orchestrator.traces.round_format import NONE, Fates
 from vicinal.orchestrator.traces.trace import Trace, round_span
 from vicinal.reporting.layers import shown
 from vicinal.topologies.graph import Topology
@@ -22,12 +24,10 @@ def spacetime_data(trace: Trace, sent: int, centre: int, rounds: Any) -> dict[st
     keep_end = trace.status == "failed" and rounds is None
     kept: deque[list[list[Any]]] = deque()
     count = 0
-    for round, read in trace.walk(first):
-        if (
-            round.number > last
-            or round.exchange == NONE
-            or (count > MOST_MESSAGES and not keep_end)
-        ):
+    if keep_end:  # each round counts as a message
+        first = max(first, trace.rounds - MOST_MESSAGES - 2)
+    for round, read in enumerate(_every_round(trace, first), first):
+        if round > last or (count > MOST_MESSAGES and not keep_end):
             break
         fates = read()
         positions: Any = range(len(fates.senders))
@@ -52,6 +52,14 @@ def spacetime_data(trace: Trace, sent: int, centre: int, rounds: Any) -> dict[st
         "only": lanes,
         "lanes": LANES,
     }
+
+
+def _every_round(trace: Trace, first: int) -> Iterator[Callable[[], Fates]]:
+    for round, read in trace.walk(first):
+        yield from repeat(Fates, round.number - first)
+        if round.exchange != NONE:
+            yield read
+        first = round.number + 1
 
 
 def _nearest(topology: Topology, centre: int) -> list[int]:

@@ -39,7 +39,11 @@ class Series:
 class Timeline:
     """Frame k shows round k × stride, with the losses since the frame before."""
 
-    def __init__(self, topology: Topology, walk: Walk, results: Mapping[Label, Any]) -> None:
+    def __init__(
+        self, topology: Topology, walk: Walk, results: Mapping[Label, Any], exchanges: int
+    ) -> None:
+        """The traffic of so many `exchanges` is known. `walk` may lack the silent ones."""
+        self._exchanges = exchanges
         self.series: dict[tuple[str, str], Series] = {}  # by group and name
         self.omitted: set[str] = set()
         self.changes: list[tuple[int, int, str]] = []
@@ -47,7 +51,8 @@ class Timeline:
         self.last = 0
         self._topology = topology
         self._returned = [-1] * topology.n
-        self._traffic = array("q")  # a row of _TRAFFIC for each round
+        self._traffic = array("q")  # a row of _TRAFFIC for each of `_rounds`
+        self._rounds = array("q")
         self._lost_rounds, self._lost_links = array("q"), array("q")
         for round, read in walk:
             self._take(round, results)
@@ -76,8 +81,11 @@ class Timeline:
         frames, kept = self._thinned(self._lost_rounds, self._lost_links, self.stride)
         senders, receivers = np.divmod(np.asarray(self._lost_links)[kept], self._topology.n)
         traffic = np.asarray(self._traffic).reshape(-1, len(_TRAFFIC))
-        frame_of = _frames(np.arange(len(traffic)), self.stride)
-        sums = [np.bincount(frame_of, column).astype(int).tolist() for column in traffic.T]
+        frame_of = _frames(np.asarray(self._rounds), self.stride)
+        # Frame k has the rounds up to k × stride.
+        ends = range(0, self._exchanges + self.stride - 1, self.stride) if self._exchanges else []
+        rounds = np.diff([0, *(min(end + 1, self._exchanges) for end in ends)]).tolist()
+        sums = [np.bincount(frame_of, of, len(rounds)).astype(int).tolist() for of in traffic.T]
         return {
             "last": self.last,
             "stride": self.stride,
@@ -88,8 +96,7 @@ class Timeline:
                 "from": senders.tolist(),
                 "to": receivers.tolist(),
             },
-            "traffic": dict(zip(_TRAFFIC, sums, strict=True))
-            | {"rounds": np.bincount(frame_of).tolist()},
+            "traffic": dict(zip(_TRAFFIC, sums, strict=True)) | {"rounds": rounds},
         }
 
     def _take(self, round: Round, results: Mapping[Label, Any]) -> None:
@@ -131,6 +138,7 @@ class Timeline:
             lost = len(links)
             self._lost_links.extend(links.tolist())
             self._lost_rounds.extend([round.number] * lost)
+        self._rounds.append(round.number)
         self._traffic.extend([round.sent, round.size, lost, unheard])
 
     def _stride(self) -> int:

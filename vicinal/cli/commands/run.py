@@ -34,6 +34,9 @@ def command(
     rounds: Annotated[
         int | None, Option(help="Stop after so many. [default: when all have returned]")
     ] = None,
+    round_s: Annotated[
+        float | None, Option(help="The seconds that a round stands for. [default: 0.01]")
+    ] = None,
     radius: shared.Radius = None,
     radio: shared.Radio = None,
     columns: shared.Columns = None,
@@ -80,6 +83,7 @@ def command(
             program,
             params=dict(map(_parameter, param or ())),
             rounds=rounds,
+            round_s=round_s,
             radius=radius,
             radio=radio,
             columns=columns,

@@ -1,0 +1,55 @@
+"""Rounds in which nothing happens: how far a host can skip, and what those rounds cost."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from vicinal import draws, faults
+from vicinal.nodes.context import Context
+from vicinal.nodes.faults.judge import Judge
+from vicinal.nodes.faults.rules import HostRule
+
+_LAST_ROUND = 2**62  # arrays hold rounds as int64
+_LONGEST = 2**52  # rounds in one skip, which a float counts exactly
+_MOST_DRAWS = 2**25  # of all hosts in one skip, which has to end well within `round_timeout`
+_FEWEST_ROUNDS = 16
+
+
+def next_needed(context: Context, judge: Judge, rules: Collection[HostRule]) -> int:
+    """With every live vertex idle: the first round that this host must take, left to itself."""
+    round, idle = context.round, context.idle
+    needed = min(idle.earliest - 1, min(judge.late, default=_LAST_ROUND), _LAST_ROUND)
+    if needed <= round:
+        return round
+    span = _LONGEST
+    if any(rule.last >= round and _draws_while_idle(rule.fault, context) for rule in rules):
+        graph = context.graph
+        each_round = graph.n * (1 + len(graph.neighbors) // len(graph.vertices))
+        span = max(_MOST_DRAWS // each_round, _FEWEST_ROUNDS)
+    # A multiple, so that the answer seldom changes and need not be reported again.
+    needed = min(needed, round - round % span + span)
+    if context.meter:
+        lasts = context.meter.rounds_left(context.output.sleeping, list(idle.listening))
+        needed = min(needed, round + lasts)
+    return int(needed)
+
+
+def charge_skipped(context: Context, rules: Iterable[HostRule], skipped: range) -> None:
+    """Pay for these rounds as if each were taken."""
+    meter, listening = context.meter, np.array(sorted(context.idle.listening), np.int64)
+    assert meter
+    sleeps = [r for r in rules if isinstance(r.fault, faults.Sleep) and r.acting(skipped)]
+    if not (sleeps and len(listening)):
+        return meter.charge_steadily(context.output.sleeping, listening, len(skipped))
+    meter.charge_steadily(context.output.sleeping, listening[:0], len(skipped))
+    for rounds in draws.batches(skipped, len(listening)):
+        asleep = np.zeros((len(rounds), len(listening)), bool)
+        for rule in sleeps:
+            asleep |= rule.dozing(listening, rounds) & rule.active(rounds)
+        meter.charge_in_turn(listening, asleep)
+
+
+def _draws_while_idle(fault: faults.Fault, context: Context) -> bool:
+    if isinstance(fault, faults.Sleep):
+        return bool(context.meter and context.idle.listening)
+    return isinstance(fault, faults.Reset) or bool(getattr(fault, "burst", None))
