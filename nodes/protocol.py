@@ -173,7 +173,14 @@ class Release:
     broadcast: list[bytes] = field(default_factory=list)  # inputs for every vertex
     down: dict[str, list[int]] | None = None  # crashed vertices by cause, if changed
     rules: list[Rule] | None = None  # if changed
-    skip: int = 0  # rounds in which nothing happens, to pass before the one that is delivered
+
+
+@dataclass
+class Skip:
+    """In place of a release for each: nothing is sent, arrives or runs out in so many rounds."""
+
+    rounds: int
+    hold: bool = False
 
 
 @dataclass
@@ -198,7 +205,7 @@ class Stop:
     """The run is over."""
 
 
-Command = Setup | Connect | Start | Release | Halt | Collect | Gone | Stop
+Command = Setup | Connect | Start | Release | Skip | Halt | Collect | Gone | Stop
 
 
 class Emit(NamedTuple):

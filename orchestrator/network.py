@@ -252,8 +252,10 @@ class Network(NetworkState):
             try:
                 while roster.round < until and not over():
                     self.checkpoint()
-                    skipped = self._skip(until)
-                    self._stepper.release(roster.round + 1 == until, skipped)
+                    if (quiet := self._stepper.quiet_until(until)) > roster.round:
+                        self._skip(quiet, until)
+                    else:
+                        self._stepper.release(hold=roster.round + 1 == until)
                     if self._recorder:
                         self._recorder.round_done(roster.round - 1)
                     self._settle()
@@ -262,24 +264,22 @@ class Network(NetworkState):
             finally:
                 self._seconds["run_s"] += time.perf_counter() - started
 
-    def _skip(self, until: float) -> int:
-        """Pass the rounds in which nothing can happen, and count them. Hosts learn of it next."""
-        roster, progress = self._roster, self.options.progress
-        first, needed = roster.round, self._stepper.next_needed(until)
-        if needed == first:
-            return 0
-        if self._recorder:
+    def _skip(self, quiet: int, until: float) -> None:
+        """Pass the rounds before `quiet`; the last is left to be recorded like any other."""
+        roster, progress, first = self._roster, self.options.progress, self.round
+        last = min(quiet - 1, first + _MOST_TOLD) if progress else quiet - 1
+        if self._recorder and last > first:
             self._recorder.round_done(first)  # with what was emitted and done before it
         try:
             if progress:
-                for roster.round in range(first + 1, min(needed, first + _MOST_TOLD) + 1):
+                for roster.round in range(first + 1, last + 1):
                     progress(roster.round)
-            else:
-                roster.round = needed
+            roster.round = last
         finally:
-            if self._recorder:
+            if self._recorder and last > first:
                 self._recorder.round_done(roster.round - 1)
-        return roster.round - first
+        roster.round += 1
+        self._stepper.skip(roster.round - first, hold=roster.round == until)
 
     def _settle(self) -> None:
         self._stepper.settle()

@@ -23,7 +23,7 @@ def advance(
     low, high = sorted((stay, enter))
     state, since = bursting.copy(), np.full(len(keys), len(rounds))
     links, seen = np.arange(len(keys)), 0
-    while len(links) and seen < len(rounds):
+    while len(links) and seen < len(rounds) and high - low < 1:
         latest = rounds[::-1][seen : 2 * seen + int(4 * burst)]
         batch = next(draws.batches(latest, len(links)))
         chances = draws.uniforms(keys[links], batch)

@@ -70,7 +70,7 @@ class Links(Protocol):
         """A payload per slot."""
 
     def skip(self, rounds: range) -> None:
-        """These pass with nothing sent. The frames of `send` serve for the round after them."""
+        """In place of `receive`: these rounds pass, each with the empty outbox of `send`."""
 
 
 class Orchestrator(Protocol):
@@ -226,7 +226,7 @@ class Host:
     def _report_idle(self) -> None:
         context, needed = self.context, 0
         if len(context.idle.until) == len(self._vertices.live):
-            needed = skipping.next_needed(context, self.judge, self._rules.values())
+            needed = skipping.quiet_until(context, self.judge, self._rules.values())
         # A round that has come tells the orchestrator as much as 0 does.
         needed = needed if needed > context.round else 0
         if needed != self._needed and max(needed, self._needed) > context.round:
@@ -256,16 +256,24 @@ class Host:
         if context.inputs or release.inputs or release.broadcast:
             told = self._vertices.live if release.broadcast else ()
             context.inputs = dict.fromkeys(told, release.broadcast) | graph.own(release.inputs)
-        if release.skip:
-            skipped = range(context.round, context.round + release.skip)
-            self._links.skip(skipped)
-            if context.meter:
-                skipping.charge_skipped(context, self._rules.values(), skipped)
-            context.round = skipped.stop
+
+    def _skip(self, rounds: range) -> None:
+        context = self.context
+        self._links.skip(rounds)
+        if context.meter:
+            skipping.charge_skipped(context, self._rules.values(), rounds)
+        context.round, context.inputs = rounds.stop, {}
+        if context.round == context.idle.earliest:
+            silence = Mail(rounds[-1], [b""] * len(context.output.outbox), 0, {})
+            context.output.sleeping = self._wake(silence)
+            self._vertices.resume(silence)
 
     def _obey(self, command: Command) -> bool:
         context, vertices = self.context, self._vertices
         match command:
+            case protocol.Skip(rounds, hold):
+                self._hold = hold
+                self._skip(range(context.round, context.round + rounds))
             case protocol.Connect():
                 self._links.connect(command, context.round)
             case protocol.Start(restarts=None):

@@ -59,6 +59,9 @@ class TcpLinks:
         return trunks.incoming(outbox, received) if trunks else received
 
     def skip(self, rounds: range) -> None:
+        if self._sent:  # as every host has, so the neighbours' empty frames are there to discard
+            self._sent = False
+            self._mesh.receive()
         if self._wire.rules:
             outbox = self._outbox
             self._wire.skip(rounds, self._trunks.outgoing(outbox) if self._trunks else outbox)

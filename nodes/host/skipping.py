@@ -15,10 +15,10 @@ _MOST_DRAWS = 2**25  # of all hosts in one skip, which has to end well within `r
 _FEWEST_ROUNDS = 16
 
 
-def next_needed(context: Context, judge: Judge, rules: Collection[HostRule]) -> int:
-    """With every live vertex idle: the first round that this host must take, left to itself."""
+def quiet_until(context: Context, judge: Judge, rules: Collection[HostRule]) -> int:
+    """With every live vertex idle: the first round that this host cannot skip, left to itself."""
     round, idle = context.round, context.idle
-    needed = min(idle.earliest - 1, min(judge.late, default=_LAST_ROUND), _LAST_ROUND)
+    needed = min(idle.earliest, min(judge.late, default=_LAST_ROUND), _LAST_ROUND)
     if needed <= round:
         return round
     span = _LONGEST
@@ -52,4 +52,4 @@ def charge_skipped(context: Context, rules: Iterable[HostRule], skipped: range) 
 def _draws_while_idle(fault: faults.Fault, context: Context) -> bool:
     if isinstance(fault, faults.Sleep):
         return bool(context.meter and context.idle.listening)
-    return isinstance(fault, faults.Reset) or bool(getattr(fault, "burst", None))
+    return isinstance(fault, faults.Reset)

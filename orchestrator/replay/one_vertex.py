@@ -14,7 +14,18 @@ from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.host.host import Host
 from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.host.tasks import Tasks
-from vicinal.nodes.protocol import Command, Halt, Late, Release, Report, Restart, Setup, Start, Stop
+from vicinal.nodes.protocol import (
+    Command,
+    Halt,
+    Late,
+    Release,
+    Report,
+    Restart,
+    Setup,
+    Skip,
+    Start,
+    Stop,
+)
 from vicinal.nodes.state.hosting import in_callers_process
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.placement import Placement
@@ -118,13 +129,14 @@ class OneVertex:
             self._check_failure("")
 
     def _rounds(self) -> Iterator[tuple[Round, Callable[[], Fates], int]]:
-        """Also those that the trace leaves out, with how many of them the host can skip."""
+        """Also those that the trace leaves out, with how many the host can skip from there."""
         passed = 0
         for round, read in self._side.trace.walk():
             while passed < round.number:
-                first, last = passed, max(min(self._idle, round.number - 1), passed)
-                yield Round.empty(first), Fates, last - first
-                passed = last + 1
+                # Round 0 is taken, as its release brings the faults.
+                skip = max(min(self._idle, round.number) - passed, 0) if passed else 0
+                yield Round.empty(passed), Fates, skip
+                passed += skip or 1
             yield round, read, 0
             passed += 1
 
@@ -156,9 +168,9 @@ class OneVertex:
                 self._incoming[port] = row.payload
             else:
                 self._host.judge.expect([Late(round.number, port, row.sent_round, row.payload)])
-        self.rounds += bool(self._tasks.live) * (skip + 1)
+        self.rounds += bool(self._tasks.live) * (skip or 1)
         told = list(self._follow_actions(round))
-        yield Release(broadcast=told, rules=self._sleeps.rules, skip=skip)
+        yield Skip(skip) if skip else Release(broadcast=told, rules=self._sleeps.rules)
 
     def _follow_actions(self, round: Round) -> Iterator[bytes]:
         """Yields what the vertex was told, and keeps the sleep faults up to date."""

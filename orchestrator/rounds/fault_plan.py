@@ -43,6 +43,11 @@ class FaultPlan:
         """The faults that hosts apply."""
         return list(self._active.values())
 
+    @property
+    def next_due(self) -> float:
+        """The round of the next crash or stall."""
+        return min((round for _, round in self._timed), default=math.inf)
+
     def keep_radio_on(self) -> None:
         """From now on the `radio` fault cannot be removed, and adding another changes nothing."""
         self._radio = Handle(str(faults.Radio()))
@@ -78,10 +83,6 @@ class FaultPlan:
         for rules in self._timed.values():
             rules[:] = [rule for rule in rules if rule.name not in names]
         self.changed = True
-
-    def next_due(self, kind: type[faults.Fault]) -> float:
-        """The round of the next crash, or stall."""
-        return min((round for of, round in self._timed if of is kind), default=math.inf)
 
     def take_due(self, kind: type[faults.Fault], round: int) -> list[Rule]:
         return self._timed.pop((kind, round), [])

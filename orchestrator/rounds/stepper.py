@@ -26,39 +26,42 @@ class Stepper:
         self._placement = collector.placement
         self._inputs: dict[int, list[bytes]] = {}
         self._broadcast: list[bytes] = []
+        self._taken, self._taken_before = 0, -1  # rounds since the last skip, and between two
 
     def launch(self) -> None:
         self._fleet.open(list(range(self._placement.hosts)))
         self._fleet.start_programs()
 
-    def next_needed(self, until: float) -> int:
-        """The first round in which anything can happen; at the latest, the last before `until`."""
+    def quiet_until(self, until: float) -> int:
+        """The first round in which anything can happen, or `until` if that comes before."""
         roster, plan = self._roster, self._plan
         if roster.changed or plan.changed or self._inputs or self._broadcast:
             return roster.round
-        needed = until - 1
+        needed = until
         for host in self._fleet.alive:
             needed = min(needed, roster.idle.get(host, 0))
             if needed <= roster.round:
                 return roster.round
-        # These happen at the barrier that ends the round before theirs.
-        changes = [plan.next_due(faults.Crash), *roster.planned_restarts.values()]
         due = (late.due for mail in roster.mail.values() for late in mail)
-        return int(min(needed, min(changes) - 1, plan.next_due(faults.Stall), *due))
+        return int(min(needed, plan.next_due, *roster.planned_restarts.values(), *due))
 
-    def release(self, hold: bool, skipped: int) -> None:
-        """Run the roster's round, which is `skipped` rounds after the one that the hosts are in.
-
-        `hold` says that the caller may restart a vertex at the next barrier.
-        """
+    def release(self, hold: bool) -> None:
+        """Run one round. `hold` says that the caller may restart a vertex at the next barrier."""
         fleet, roster = self._fleet, self._roster
         round = roster.round
         if roster.mail:
             self._collector.drop_undeliverable()
-        commands = self._releases(hold or round + 1 in roster.planned_restarts.values(), skipped)
+        self._taken += 1
+        commands = self._releases(hold or self._holds_in(round + 1))
         stalls = self._stalls(round)
         roster.round += 1
         fleet.ask(commands, stalls=stalls)
+
+    def skip(self, rounds: int, hold: bool) -> None:
+        """Bring the hosts, which are so many quiet rounds behind, to the roster's round."""
+        self._taken, self._taken_before = 0, self._taken
+        skip = pickle.dumps(protocol.Skip(rounds, hold or self._holds_in(self._roster.round)))
+        self._fleet.ask([(host, skip) for host in self._fleet.alive])
 
     def settle(self) -> None:
         """At a barrier: empty batteries, then planned restarts, then planned crashes."""
@@ -104,6 +107,13 @@ class Stepper:
                     roster.planned_restarts.pop(vertex, None)
         fleet.ask(commands)
 
+    def _holds_in(self, round: int) -> bool:
+        """Whether frames wait for this round's release: for a restart, or as a skip needs none.
+
+        A skip is expected after as many rounds as came before the last one.
+        """
+        return self._taken == self._taken_before or round in self._roster.planned_restarts.values()
+
     def _carry_out(self, rules: list[protocol.Rule]) -> None:
         """The crashes of one round, with one command to each host."""
         roster = self._roster
@@ -134,14 +144,12 @@ class Stepper:
         if self._placement.mode == "process":
             self._fleet.kill(vertices)
 
-    def _releases(self, hold: bool, skip: int) -> list[tuple[int, bytes]]:
+    def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
         hosts, roster, plan = self._fleet.alive, self._roster, self._plan
         payload = _HOLD if hold else b""
-        if skip:
-            payload = pickle.dumps(protocol.Release(hold, skip=skip))
         if not (roster.changed or plan.changed or self._inputs or self._broadcast):
             return [(host, payload) for host in hosts]
-        release = protocol.Release(hold, broadcast=self._broadcast, skip=skip)
+        release = protocol.Release(hold, broadcast=self._broadcast)
         release.down = roster.down() if roster.changed else None
         release.rules = plan.rules if plan.changed else None
         payloads = dict.fromkeys(hosts, self._shipped(release))
