@@ -21,10 +21,10 @@ def free_memory() -> float:
     for group in _groups(_SELF, "memory"):
         for limit, use, prefix in _MEMORY_FILES:
             with suppress(*_NO_LIMIT):
-                if (most := int((group / limit).read_text())) > _UNLIMITED:
+                if (most := int(_read(group, limit))) > _UNLIMITED:
                     continue
-                room = most - int((group / use).read_text())
-                stats = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                room = most - int(_read(group, use))
+                stats = dict(map(str.split, _read(group, "memory.stat").splitlines()))
                 cached = (int(stats.get(f"{prefix}{k}_file", 0)) for k in ("active", "inactive"))
                 free = min(free, max(room + sum(cached), 0))
     return free
@@ -36,10 +36,16 @@ def cores() -> float:
     for group in _groups(_SELF, "cpu"):
         for names in _CPU_FILES:
             with suppress(*_NO_LIMIT):
-                quota, period = map(int, " ".join((group / n).read_text() for n in names).split())
+                quota, period = map(int, " ".join(_read(group, n) for n in names).split())
                 if quota > 0:
                     allowed = min(allowed, math.ceil(quota / period))
     return allowed
+
+
+def _read(group: Path, name: str) -> str:
+    """Every run reads a dozen, and pathlib takes three times as long."""
+    with open(f"{group}/{name}", "rb", buffering=0) as file:
+        return file.read().decode()
 
 
 @cache

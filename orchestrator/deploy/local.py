@@ -109,7 +109,7 @@ class LocalDeployment(Deployment):
                 with suppress(OSError):
                     sock.shutdown(socket.SHUT_WR)
                     sock.settimeout(_CLOSE_S)
-                    while data := sock.recv(1 << 16):
+                    while not answers.endswith(ALL_REAPED) and (data := sock.recv(1 << 16)):
                         answers += data
                 if not answers.endswith(ALL_REAPED):
                     self._kill_hosts()

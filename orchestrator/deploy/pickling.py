@@ -15,10 +15,11 @@ from contextlib import suppress
 from contextvars import Context, ContextVar
 from enum import Enum
 from functools import cached_property, reduce
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.nodes.state import shipment
@@ -229,6 +230,30 @@ class _Pickler(cloudpickle.Pickler):
                 cloudpickle.register_pickle_by_value(module)
                 self.registered.append(module)
         return self._by_value[name]
+
+
+class _PlainPickler(pickle.Pickler):
+    """Refuses all but builtin values, arrays and Vicinal's own, which every host has alike."""
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is np.ndarray or issubclass(kind, np.dtype | np.generic):
+            return NotImplemented
+        is_code = kind in (type, FunctionType, BuiltinFunctionType)
+        home = str((value if is_code else kind).__module__).partition(".")[0]
+        if home == "vicinal" or (is_code and home == "numpy"):
+            return NotImplemented
+        raise pickle.PicklingError
+
+
+def ship_data(value: Any, what: str, remote: bool) -> bytes:
+    """For what seldom holds the user's code or objects: several times faster if it does not."""
+    file = io.BytesIO()
+    try:
+        _PlainPickler(file, protocol=5).dump(value)
+    except (pickle.PicklingError, AttributeError, RecursionError):
+        return ship(value, what, remote, Reach(None))
+    return file.getvalue()
 
 
 def _default(variable: ContextVar[Any]) -> dict[str, Any]:

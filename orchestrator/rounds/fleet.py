@@ -10,10 +10,9 @@ from typing import Any
 from vicinal.nodes import protocol
 from vicinal.nodes.process import coverage, logs
 from vicinal.nodes.protocol import Raised, Report
-from vicinal.nodes.state.reach import Reach
 from vicinal.orchestrator.deploy.base import Deployment
 from vicinal.orchestrator.deploy.host_graphs import Dealer
-from vicinal.orchestrator.deploy.pickling import ship
+from vicinal.orchestrator.deploy.pickling import ship_data
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.rounds.control_links import ControlLinks
@@ -205,4 +204,4 @@ class Fleet:
 
     def _setup(self, host: int) -> bytes:
         setup = self._dealer.setup(host, self._roster.round, self._collector.spent)
-        return ship(setup, "an attribute of the graph", self._placement.remote, Reach(None))
+        return ship_data(setup, "an attribute of the graph", self._placement.remote)
