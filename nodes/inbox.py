@@ -14,17 +14,38 @@ _NONE = encode(None)
 class Inbox(SentAsDict):
     """Sender → message, in neighbour order. If several came from one sender, the last sent."""
 
-    __slots__ = ("_all", "_round")
+    __slots__ = ("_all", "_round", "_with_late")
 
     _all: list[tuple[Any, int, Any]]
     _round: int
+    _with_late: tuple[Any, ...]  # the arguments of `_merged`, which few programs need called
 
     @property
     def deliveries(self) -> list[tuple[Any, int, Any]]:
         """Every message that arrived, as (sender, round it was sent in, message)."""
-        if hasattr(self, "_all"):
-            return self._all
-        return [(sender, self._round, message) for sender, message in self.items()]
+        if not hasattr(self, "_with_late"):
+            return [(sender, self._round, message) for sender, message in self.items()]
+        if not hasattr(self, "_all"):
+            self._all = self._merged(*self._with_late)
+        return self._all
+
+    def _merged(
+        self,
+        neighbors: tuple[Any, ...],
+        last: list[Any],
+        on_time: Sequence[bytes],
+        first_slot: int,
+        late: list[Late],
+    ) -> list[tuple[Any, int, Any]]:
+        """`last` has each port's last message, decoded already."""
+        arrivals = [(m.slot - first_slot, m.sent_round, m.payload) for m in late]
+        arrivals += [(port, self._round, sent) for port, sent in enumerate(on_time) if sent]
+        arrivals.sort()
+        ends = {port: at for at, (port, _, _) in enumerate(arrivals)}
+        return [
+            (neighbors[port], round, last[port] if ends[port] == at else decode(payload))
+            for at, (port, round, payload) in enumerate(arrivals)
+        ]
 
 
 class _DecodedOnUse:
@@ -40,45 +61,45 @@ class _DecodedOnUse:
 class Mail:
     """All that one host's vertices receive in one round."""
 
-    __slots__ = ("_complete", "_extra", "_payloads", "_round", "_values")
+    __slots__ = ("_complete", "_extra", "_last", "_payloads", "_round", "_values")
 
     def __init__(
         self, round: int, payloads: Sequence[bytes], size: int, extra: dict[int, list[Late]]
     ) -> None:
-        """`size` is the payloads' bytes; `extra` has the late and repeated ones, by vertex."""
+        """`size` is about the payloads' bytes; `extra` has the late and repeated, by vertex."""
         self._round = round
-        self._payloads = payloads
+        self._payloads = last = payloads
         self._extra = extra
+        if extra:
+            last = list(payloads)
+            for messages in extra.values():
+                messages.sort()
+                for _, slot, _, payload in messages:
+                    if not payloads[slot]:
+                        last[slot] = payload
+                        size += len(payload)
+        self._last = last  # for each slot, the last sent of those that have arrived
         self._values: list[Any] | _DecodedOnUse
-        complete = all(payloads)
+        complete = all(last)
         self._complete = complete and not extra
-        if size > _SMALL * len(payloads):
-            self._values = _DecodedOnUse(payloads)
+        if size > _SMALL * len(last):
+            self._values = _DecodedOnUse(last)
         else:
-            self._values = decode_joined(payloads if complete else [p or _NONE for p in payloads])
+            self._values = decode_joined(last if complete else [p or _NONE for p in last])
 
     def inbox(self, position: int, neighbors: tuple[Any, ...], slots: slice) -> Inbox:
-        pairs = zip(neighbors, self._values[slots])  # noqa: B905 - `strict` costs a tenth here
+        values = self._values[slots]
+        pairs = zip(neighbors, values)  # noqa: B905 - `strict` costs a tenth here
         if self._complete:
             inbox = Inbox(pairs)
         else:
-            inbox = Inbox(compress(pairs, self._payloads[slots]))
+            inbox = Inbox(compress(pairs, self._last[slots]))
             if position in self._extra:
-                inbox = self._merged(inbox, self._extra[position], neighbors, slots.start)
+                late = self._extra[position]
+                inbox._with_late = neighbors, values, self._payloads[slots], slots.start, late
         inbox._round = self._round
         return inbox
 
     def receivers(self, owners: Sequence[int]) -> set[int]:
         """The positions whose inbox is not empty, given the position of each slot's vertex."""
-        return {*compress(owners, self._payloads), *self._extra}
-
-    def _merged(
-        self, on_time: Inbox, extra: list[Late], neighbors: tuple[Any, ...], first_slot: int
-    ) -> Inbox:
-        arrivals = [(m.slot - first_slot, m.sent_round, decode(m.payload)) for m in extra]
-        arrivals += [(i, self._round, on_time[u]) for i, u in enumerate(neighbors) if u in on_time]
-        arrivals.sort(key=lambda arrival: arrival[:2])
-        deliveries = [(neighbors[port], sent, message) for port, sent, message in arrivals]
-        inbox = Inbox((sender, message) for sender, _, message in deliveries)
-        inbox._all = deliveries
-        return inbox
+        return set(compress(owners, self._last))

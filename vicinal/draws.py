@@ -61,7 +61,7 @@ def edge_stream(stream: int, ends: Keys, other_ends: Keys) -> Keys:
 def uniforms(keys: Keys, round: int | Keys, salt: int = 0) -> NDArray[np.float64]:
     """One number in [0, 1) per key: output `round` of the SplitMix64 stream that it seeds.
 
-    A column of rounds, from `batches`, gives a row for each.
+    A `column` of rounds gives a row for each.
     """
     step = ((round + 1 + (salt << 40)) * GOLDEN) & _MASK
     return (mix(keys + np.uint64(step)) >> 11) * 2.0**-53
@@ -71,5 +71,8 @@ def batches(rounds: range, keys: int) -> Iterator[Keys]:
     """The rounds as columns, each of a good length for drawing with so many keys."""
     length = max(_BATCH // max(keys, 1), 1)
     for at in range(0, len(rounds), length):
-        part = rounds[at : at + length]
-        yield (part.start + part.step * np.arange(len(part))).astype(np.uint64)[:, None]
+        yield column(rounds[at : at + length])
+
+
+def column(rounds: range) -> Keys:
+    return (rounds.start + rounds.step * np.arange(len(rounds))).astype(np.uint64)[:, None]

@@ -1,60 +1,108 @@
 """One host's count of what happened to each message, kept per slot."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from vicinal.nodes.faults.tally import Tally
 from vicinal.nodes.protocol import Numbers, Report, SlotCounts, WireCount
 
+Key = tuple[str, str, bool]  # a counter, a cause, and whether it counts what left each slot
+
 _FOLD_AT = 1 << 14
 
 
 class Counts:
+    """A round only adds to lists. numpy folds them into the tallies, many rounds at once."""
+
     def __init__(self, slots: int) -> None:
         self.wire: Counter[tuple[str, str]] = Counter()
         self._slots = slots
-        self._counts: dict[tuple[str, str, bool], Tally] = {}
-        self._sizes: list[int] = []  # of rounds in which everything was delivered
-
-    def add(
-        self,
-        counter: str,
-        slots: Numbers | None,
-        counts: Any = 1,
-        cause: str = "",
-        outgoing: bool = False,
-    ) -> None:
-        """Count the messages that came to these slots or to all; if `outgoing`, that left them."""
-        key = counter, cause, outgoing
-        if key not in self._counts:
-            self._counts[key] = Tally(self._slots)
-        self._counts[key].add(slots, counts)
+        self._tallies: defaultdict[Key, Tally] = defaultdict(partial(Tally, slots))
+        # The size of each slot's payload, round after round.
+        self._unharmed: list[int] = []
+        self._sent: list[int] = []
+        self._delivered: list[int] = []
+        self._listed: defaultdict[Key, array[int]] = defaultdict(partial(array, "i"))  # slots
+        self._bytes_out: defaultdict[int, int] = defaultdict(int)  # by slot
+        self._unfolded = 0
 
     def all_delivered(self, payloads: Sequence[bytes]) -> int:
-        """Count a round without faults, and give its bytes. numpy sees many rounds at once."""
+        """Count a round without faults, and give its bytes."""
         sizes = list(map(len, payloads))
-        self._sizes += sizes
-        if len(self._sizes) >= _FOLD_AT:
+        self._unharmed += sizes
+        if len(self._unharmed) >= _FOLD_AT:
             self._fold()
         return sum(sizes)
+
+    def sent(self, payloads: Sequence[bytes]) -> int:
+        """Count what came to each slot, before faults act on it, and give its bytes."""
+        sizes = list(map(len, payloads))
+        self._sent += sizes
+        return sum(sizes)
+
+    def delivered(self, payloads: Sequence[bytes]) -> None:
+        """Count what is left of that."""
+        self._delivered += map(len, payloads)
+        if len(self._delivered) >= _FOLD_AT:
+            self._fold()
+
+    def each(self, key: Key, slots: list[int]) -> None:
+        """Count one message for each time that a slot is named."""
+        self._listed[key].fromlist(slots)
+        self._unfolded += len(slots)
+        if self._unfolded >= 4 * _FOLD_AT:
+            self._fold_listed()
+
+    def sent_out(self, slots: list[int], outbox: Sequence[bytes]) -> int:
+        """Count messages that left these slots and that no receiver counts. Gives their bytes."""
+        self.each(("sent", "", True), slots)
+        size = 0
+        for slot in slots:
+            self._bytes_out[slot] += len(outbox[slot])
+            size += len(outbox[slot])
+        return size
 
     def take(self) -> Report:
         """The counts since the last call."""
         self._fold()
-        counts = [SlotCounts(*key, *tally.packed()) for key, tally in self._counts.items()]
+        self._fold_listed()
+        counts = [SlotCounts(*key, *tally.packed()) for key, tally in self._tallies.items()]
         wire = [WireCount(*key, count) for key, count in self.wire.items()]
-        self._counts = {}
+        self._tallies.clear()
         self.wire.clear()
         return {"counts": counts, "wire": wire}
 
     def _fold(self) -> None:
-        if self._sizes:
-            sizes = np.fromiter(self._sizes, np.int64, len(self._sizes)).reshape(-1, self._slots)
-            self._sizes = []
-            messages = np.count_nonzero(sizes, axis=0)
-            self.add("sent", None, messages)
-            self.add("delivered", None, messages)
-            self.add("bytes", None, sizes.sum(axis=0))
+        for listed, counters in [
+            (self._unharmed, ("sent", "delivered")),
+            (self._sent, ("sent",)),
+            (self._delivered, ("delivered",)),
+        ]:
+            if listed:
+                sizes = _as_array(listed).reshape(-1, self._slots)
+                listed.clear()
+                messages = (sizes > 0).sum(axis=0)
+                for counter in counters:
+                    self._tallies[counter, "", False].add(None, messages)
+                if "sent" in counters:
+                    self._tallies["bytes", "", False].add(None, sizes.sum(axis=0, dtype=np.int64))
+
+    def _fold_listed(self) -> None:
+        for key, slots in self._listed.items():
+            self._tallies[key].add(*np.unique(slots, return_counts=True))
+        if sizes := self._bytes_out:
+            self._tallies["bytes", "", True].add(np.array([*sizes]), np.array([*sizes.values()]))
+        self._listed.clear()
+        self._bytes_out.clear()
+        self._unfolded = 0
+
+
+def _as_array(sizes: list[int]) -> Numbers:
+    try:
+        return np.frombuffer(bytearray(sizes), np.uint8)  # several times faster
+    except ValueError:
+        return np.fromiter(sizes, np.int64, len(sizes))

@@ -3,25 +3,31 @@
 Every frame crosses the wire, and the receiver's host judges it after the barrier, from the seed
 alone. So nobody guesses by a timeout, and a run's faults are the same wherever its vertices live.
 A message to a crashed vertex is counted by the sender's host, as the receiver's may be dead.
+
+A round is plain Python on the slots that are struck. numpy draws those ahead, and counts later.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from math import inf
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
 from vicinal import faults
 from vicinal.arrays import among
 from vicinal.nodes.context import Output
-from vicinal.nodes.faults.counts import Counts
-from vicinal.nodes.faults.rules import HostRule, Mask
+from vicinal.nodes.faults.acting import Acting, Effect
+from vicinal.nodes.faults.counts import Counts, Key
+from vicinal.nodes.faults.lookahead import Mask
+from vicinal.nodes.faults.rules import HostRule
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.protocol import FateBatch, HostGraph, HostSettings, Late, Numbers, Report
 from vicinal.transport.codec import decode, encode
 
-# The order in which faults act on a message.
-_LOSSES = (faults.Sleep, faults.Partition, faults.Radio, faults.Drop)
+_RETURNED, _ASLEEP = ("dropped", "returned", False), ("dropped", "asleep", False)
+_DELIVERED = "delivered", "", False
+_new_tuple = tuple.__new__  # three times as fast as a named tuple's own constructor
 
 
 class TamperFailed(Exception):
@@ -37,42 +43,46 @@ class Judge:
 
     def __init__(self, graph: HostGraph, settings: HostSettings, counts: Counts) -> None:
         self.late: defaultdict[int, list[Late]] = defaultdict(list)  # by the round it is due
-        self.heard = np.zeros(0)  # the round's bytes delivered, per slot
+        self.heard = np.zeros(0)  # the round's bytes delivered, per slot, if energy is metered
         self._graph = graph
+        self._offsets, self._owners = graph.offsets.data, graph.owners.data  # these give plain ints
         self._counts = counts
         self._record = settings.record
+        self._recorded, self._metered = settings.record != "none", settings.energy is not None
+        self._acting = Acting([], 0)
         self._rules: list[HostRule] = []
-        self._acting_now: dict[type, list[HostRule]] = {}  # by kind
-        self._next_change: float = inf  # the round in which a rule begins, or is over
-        self._delay_spans = np.zeros((0, 2), np.int64)  # each acting delay's first and last slot
-        self._returned = np.zeros(len(graph.vertices), bool)
+        self._next_change = self._acting.until
+        self._returned = bytearray(len(graph.vertices))
+        self._returned_slots: Sequence[int] = ()
+        self._sleeping: list[int] = []  # the last that slept
+        self._sleeping_slots: Sequence[int] = ()
         # Whether every round has to be judged message by message.
-        self._always = settings.record == "all" or settings.energy is not None
+        self._always = settings.record == "all" or self._metered
         self._fates: list[FateBatch] = []
         self._sent = self._size = 0
-        self._to_crashed: dict[str, Numbers] = {}  # slots, by cause
-        self._void = np.zeros(len(graph.neighbors), bool)  # slots with a crashed end
-        self._any_void = False
+        self._to_crashed: dict[str, list[int]] = {}  # slots, by cause
+        self._void: Sequence[int] = ()  # slots with a crashed end
         self._round = 0
-        self._payloads: list[bytes] = []
+        self._payloads: list[bytes] = []  # emptied as messages are lost or delayed
 
     def set_rules(self, rules: list[HostRule]) -> None:
         self._rules, self._next_change = [rule for rule in rules if rule.concerns_host], 0
 
     def set_returned(self, positions: list[int]) -> None:
-        self._returned[positions] = self._always = True
+        returned = np.frombuffer(self._returned, bool)
+        returned[positions] = self._always = True
+        self._returned_slots = np.flatnonzero(returned[self._graph.owners]).data
 
     def set_down(self, down: dict[str, list[int]]) -> None:
         graph, causes = self._graph, list(down)
         cause_of = {vertex: at for at, cause in enumerate(causes) for vertex in down[cause]}
         crashed = np.array(sorted(cause_of), np.int64)
         facing = among(graph.neighbors, crashed)
-        self._void = facing | among(graph.vertices, crashed)[graph.owners]
-        self._any_void = bool(self._void.any())
+        self._void = np.flatnonzero(facing | among(graph.vertices, crashed)[graph.owners]).data
         slots = defaultdict(list)
         for slot in np.flatnonzero(facing).tolist():
             slots[cause_of[graph.neighbors.item(slot)]].append(slot)
-        self._to_crashed = {causes[at]: np.array(slots[at]) for at in sorted(slots)}
+        self._to_crashed = {causes[at]: slots[at] for at in sorted(slots)}
 
     def take_fates(self) -> Report:
         """What a recording needs of the last round."""
@@ -83,8 +93,8 @@ class Judge:
         """The vertices whose radio is off in the round just decided, by choice or by a fault."""
         asleep = np.zeros(len(self._graph.vertices), bool)
         asleep[sleeping] = True
-        for rule in self._acting(faults.Sleep):
-            asleep[rule.asleep(round)] = True
+        for switched_off, _ in self._acting.sleeps:
+            asleep[np.asarray(switched_off.at(round))] = True
         return asleep
 
     def take_late(self, positions: list[int]) -> list[Late]:
@@ -101,98 +111,77 @@ class Judge:
 
     def decide(self, round: int, output: Output, incoming: Sequence[bytes]) -> Mail:
         if round >= self._next_change:
-            self._find_acting(round)
-        if not (self._acting_now or self._always or self._any_void or self.late or output.sleeping):
-            self._size = self._counts.all_delivered(incoming)
-            if self._record != "none":
+            self._acting = Acting(self._rules, round)
+            self._rules, self._next_change = self._acting.unexpired, self._acting.until
+        acting, counts, sleeping = self._acting, self._counts, output.sleeping
+        if not (acting.any or self._always or self._void or self.late or sleeping):
+            self._size = counts.all_delivered(incoming)
+            if self._recorded:
                 self._sent = len(incoming) - incoming.count(b"")
             return Mail(round, incoming, self._size, {})
 
-        self._round, self._payloads, self._sent, self._size = round, list(incoming), 0, 0
+        self._round = round
+        self._payloads = payloads = list(incoming)
+        for slot in self._void:
+            payloads[slot] = b""
+        self._size = size = counts.sent(payloads)
+        if self._recorded:
+            self._sent = len(payloads) - payloads.count(b"")
         if self._to_crashed:
             self._lose_to_crashed(output.outbox)
-        sizes = sizes_of(incoming) * ~self._void
-        self._count_sent(sizes)
-        alive = sizes > 0
 
-        deaf = self._deaf(output.sleeping)
-        for cause, vertices in deaf.items():
-            self._drop(alive, np.flatnonzero(vertices[self._graph.owners]), cause)
-        for kind in _LOSSES:
-            for rule in self._acting(kind):
-                self._drop(alive, rule.strikes(round), rule.name)
-        for rule in self._acting(faults.Tamper):
-            self._tamper(alive, rule)
-        self._duplicate(alive)
-        if self._acting(faults.Delay):
-            slots = np.flatnonzero(alive)
-            lateness = self._lateness(slots, copy=0)
-            delayed = slots[lateness > 0]
-            self._post(delayed, lateness[lateness > 0])
-            alive[delayed] = False
+        if self._returned_slots:
+            self._drop(self._returned_slots, _RETURNED)
+        if sleeping:
+            if sleeping != self._sleeping:
+                self._note_sleepers(sleeping)
+            self._drop(self._sleeping_slots, _ASLEEP)
+        for strikes, key, _ in acting.losses:
+            if struck := strikes.at(round):
+                self._drop(struck, key)
+        for rule in acting.tampers:
+            self._tamper(rule)
+        for (strikes, key, _), delays in acting.duplicates:
+            if copies := [slot for slot in strikes.at(round) if payloads[slot]]:
+                self._duplicate(copies, key, delays)
+        if acting.delays and (lateness := self._lateness(acting.delays, payloads.__getitem__)):
+            self._post(sorted(lateness.items()))
+            for slot in lateness:
+                payloads[slot] = b""
 
-        self._counts.add("delivered", None, alive)
+        counts.delivered(payloads)
         if self._record == "all":
-            self._note(np.flatnonzero(alive), "delivered")
-        payloads = self._payloads
-        for slot in np.flatnonzero(~alive).tolist():
-            payloads[slot] = b""
-        self.heard = sizes_of(payloads)
-        return Mail(round, payloads, int(self.heard.sum()), self._arrivals(deaf))
+            self._note([slot for slot, payload in enumerate(payloads) if payload], _DELIVERED)
+        if self._metered:
+            self.heard = sizes_of(payloads)
+        return Mail(round, payloads, size, self._arrivals(sleeping) if round in self.late else {})
 
-    def _find_acting(self, round: int) -> None:
-        self._acting_now, self._next_change = {}, inf
-        for rule in self._rules:
-            if rule.last < round:
-                rule.expire()
-            elif rule.first > round:
-                self._next_change = min(self._next_change, rule.first)
-            else:
-                self._acting_now.setdefault(type(rule.fault), []).append(rule)
-                self._next_change = min(self._next_change, rule.last + 1)
-        self._rules = [rule for rule in self._rules if rule.last >= round]
-        self._delay_spans = np.array(
-            [rule.incoming[[0, -1]] for rule in self._acting(faults.Delay)], np.int64
-        ).reshape(-1, 2)
-
-    def _acting(self, kind: type[faults.Fault]) -> Sequence[HostRule]:
-        return self._acting_now.get(kind, ())
-
-    def _count_sent(self, sizes: Numbers, outgoing: bool = False) -> None:
-        self._counts.add("sent", None, sizes > 0, outgoing=outgoing)
-        self._counts.add("bytes", None, sizes, outgoing=outgoing)
-        self._sent += int(np.count_nonzero(sizes))
-        self._size += int(sizes.sum())
+    def _note_sleepers(self, positions: list[int]) -> None:
+        offsets = self._offsets
+        spans = (range(offsets[at], offsets[at + 1]) for at in sorted({*positions}))
+        self._sleeping, self._sleeping_slots = positions[:], array("i", chain.from_iterable(spans))
 
     def _lose_to_crashed(self, outbox: list[bytes]) -> None:
-        sizes = np.zeros(len(outbox), np.int64)
         for cause, facing in self._to_crashed.items():
-            if slots := [slot for slot in facing.tolist() if outbox[slot]]:
-                lost = [outbox[slot] for slot in slots]
-                sizes[slots] = sizes_of(lost)
-                self._counts.add("dropped", np.array(slots), cause=cause, outgoing=True)
-                if self._record != "none":
-                    self._note_batch(slots, self._round, "dropped", cause, lost, outgoing=True)
-        self._count_sent(sizes, outgoing=True)
+            if slots := [slot for slot in facing if outbox[slot]]:
+                self._sent += len(slots)
+                self._size += self._counts.sent_out(slots, outbox)
+                self._counts.each(key := ("dropped", cause, True), slots)
+                if self._recorded:
+                    self._note_batch(slots, self._round, key, [outbox[slot] for slot in slots])
 
-    def _deaf(self, sleeping: list[int]) -> dict[str, Mask]:
-        """The vertices that are not listening, by cause."""
-        deaf = {"returned": self._returned} if self._returned.any() else {}
-        if sleeping:
-            deaf["asleep"] = np.zeros_like(self._returned)
-            deaf["asleep"][sleeping] = True
-        return deaf
+    def _drop(self, struck: Iterable[int], key: Key) -> None:
+        payloads = self._payloads
+        if lost := [slot for slot in struck if payloads[slot]]:
+            self._befall(lost, key)
+            for slot in lost:
+                payloads[slot] = b""
 
-    def _drop(self, alive: Mask, struck: Numbers, cause: str) -> None:
-        lost = struck[alive[struck]]
-        alive[lost] = False
-        self._befall(lost, "dropped", cause)
-
-    def _tamper(self, alive: Mask, rule: HostRule) -> None:
+    def _tamper(self, rule: HostRule) -> None:
         graph, payloads = self._graph, self._payloads
         dropped, replacements = [], {}
-        for slot in rule.incoming[alive[rule.incoming]].tolist():
-            ends = graph.neighbor_labels.item(slot), graph.labels.item(graph.owners[slot])
+        for slot in filter(payloads.__getitem__, rule.strikes.at(self._round)):
+            ends = graph.neighbor_labels.item(slot), graph.labels.item(self._owners[slot])
             try:
                 message = rule.fault.fn(*ends, self._round, decode(payloads[slot]))
                 if message is faults.DROP:
@@ -200,81 +189,75 @@ class Judge:
                 elif (payload := encode(message)) != payloads[slot]:
                     replacements[slot] = payload
             except Exception as error:
-                raise TamperFailed(rule.name, graph.vertices.item(graph.owners[slot])) from error
-        self._drop(alive, np.array(dropped, np.int64), rule.name)
-        self._befall(np.array(list(replacements), np.int64), "tampered", rule.name)
+                raise TamperFailed(rule.name, graph.vertices.item(self._owners[slot])) from error
+        self._drop(dropped, ("dropped", rule.name, False))
+        if replacements:
+            self._befall(list(replacements), ("tampered", rule.name, False))
         for slot, payload in replacements.items():
             payloads[slot] = payload
 
-    def _duplicate(self, alive: Mask) -> None:
-        for rule in self._acting(faults.Duplicate):
-            struck = rule.strikes(self._round)
-            copies = struck[alive[struck]]
-            self._befall(copies, "duplicated", rule.name)
-            self._post(copies, self._lateness(copies, copy=1 + rule.stream % 2**20))
+    def _duplicate(self, slots: list[int], key: Key, delays: list[Effect]) -> None:
+        self._befall(slots, key)
+        lateness = dict.fromkeys(slots, 0)
+        lateness |= self._lateness(delays, lateness.__contains__)
+        self._post(lateness.items())
 
-    def _lateness(self, slots: Numbers, copy: int) -> Numbers:
-        """By how many rounds the message at each of these slots is delayed. Delays add up."""
-        lateness, rules = np.zeros(len(slots), np.int64), self._acting(faults.Delay)
-        if not (rules and len(slots)):
-            return lateness
-        firsts, lasts = self._delay_spans.T
-        for at in np.flatnonzero((firsts <= slots[-1]) & (lasts >= slots[0])).tolist():
-            struck = rules[at].strikes(self._round, copy)
-            struck = struck[among(struck, slots)]
-            lateness[slots.searchsorted(struck)] += rules[at].fault.by
-            self._befall(struck, "delayed", rules[at].name)
+    def _lateness(
+        self, delays: list[Effect], has_message: Callable[[int], object]
+    ) -> dict[int, int]:
+        """By how many rounds the message at each slot is delayed, if it is. Delays add up."""
+        lateness: dict[int, int] = {}
+        for strikes, key, by in delays:
+            if struck := [*filter(has_message, strikes.at(self._round))]:
+                self._befall(struck, key)
+                for slot in struck:
+                    lateness[slot] = lateness.get(slot, 0) + by
         return lateness
 
-    def _post(self, slots: Numbers, lateness: Numbers) -> None:
-        round = self._round
-        for slot, by in zip(slots.tolist(), lateness.tolist(), strict=True):
-            self.late[round + by].append(Late(round + by, slot, round, self._payloads[slot]))
+    def _post(self, lateness: Iterable[tuple[int, int]]) -> None:
+        round, late, payloads = self._round, self.late, self._payloads
+        for slot, by in lateness:
+            late[round + by].append(_new_tuple(Late, (round + by, slot, round, payloads[slot])))
 
-    def _arrivals(self, deaf: dict[str, Mask]) -> dict[int, list[Late]]:
+    def _arrivals(self, sleeping: list[int]) -> dict[int, list[Late]]:
         """Deliver the delayed and repeated messages that are due, by vertex."""
-        arrivals: defaultdict[int, list[Late]] = defaultdict(list)
-        if not (due := self.late.pop(self._round, ())):
-            return arrivals
-        dozing: dict[int, str] = {}  # with the first fault that has switched each off
-        for rule in reversed(self._acting(faults.Sleep)):
-            dozing |= dict.fromkeys(rule.asleep(self._round).tolist(), rule.name)
-        fates: defaultdict[tuple[str, str], Counter[int]] = defaultdict(Counter)
-        for message in due:
-            _, slot, sent_round, payload = message
-            owner = self._graph.owners.item(slot)
-            cause = next((c for c, mask in deaf.items() if mask[owner]), dozing.get(owner, ""))
-            fate = "dropped" if cause else "delivered"
-            fates[fate, cause][slot] += 1
-            if self._record == "all" or (cause and self._record == "lost"):
-                self._note_batch([slot], sent_round, fate, cause, [payload])
-            if not cause:
-                arrivals[owner].append(message)
-                self.heard[slot] += len(payload)
-        for (fate, cause), counts in fates.items():
-            self._counts.add(fate, np.array(list(counts)), list(counts.values()), cause)
+        deaf: dict[int, Key] = {}  # with the first reason that each has
+        for switched_off, key in reversed(self._acting.sleeps):
+            deaf |= dict.fromkeys(switched_off.at(self._round), key)
+        if sleeping:
+            deaf |= dict.fromkeys(sleeping, _ASLEEP)
+        arrivals: dict[int, list[Late]] = {}
+        owners, returned, delivered = self._owners, self._returned, []
+        for message in self.late.pop(self._round):
+            slot = message.slot
+            owner = owners[slot]
+            if loss := _RETURNED if returned[owner] else deaf.get(owner):
+                self._counts.each(loss, [slot])
+            else:
+                delivered.append(slot)
+                arrivals.setdefault(owner, []).append(message)
+                if self._metered:
+                    self.heard[slot] += len(message.payload)
+            if self._recorded and (loss or self._record == "all"):
+                self._note_batch([slot], message.sent_round, loss or _DELIVERED, [message.payload])
+        if delivered:
+            self._counts.each(_DELIVERED, delivered)
         return arrivals
 
-    def _befall(self, slots: Numbers, fate: str, cause: str) -> None:
+    def _befall(self, slots: list[int], key: Key) -> None:
         """Count and record what a fault did to the messages at these slots."""
-        if len(slots):
-            self._counts.add(fate, slots, cause=cause)
-            self._note(slots, fate, cause)
+        self._counts.each(key, slots)
+        if self._recorded:
+            self._note(slots, key)
 
-    def _note(self, struck: Numbers, fate: str, cause: str = "") -> None:
-        if self._record != "none" and (slots := struck.tolist()):
-            self._note_batch(slots, self._round, fate, cause, [self._payloads[s] for s in slots])
+    def _note(self, slots: list[int], key: Key) -> None:
+        if slots:
+            self._note_batch(slots, self._round, key, [self._payloads[slot] for slot in slots])
 
     def _note_batch(
-        self,
-        slots: list[int],
-        sent_round: int,
-        fate: str,
-        cause: str,
-        payloads: list[bytes],
-        outgoing: bool = False,
+        self, slots: list[int], sent_round: int, key: Key, payloads: list[bytes]
     ) -> None:
-        graph = self._graph
+        graph, (fate, cause, outgoing) = self._graph, key
         others, own = graph.neighbors[slots].tolist(), graph.vertices[graph.owners[slots]].tolist()
         senders, receivers = (own, others) if outgoing else (others, own)
         kept = payloads if self._record == "all" else [b""] * len(slots)

@@ -1,18 +1,16 @@
 """Which of a host's slots a fault strikes in a round. It costs only the slots that it selects."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vicinal import draws
 from vicinal.arrays import among, spans
 from vicinal.faults import Drop, Radio, Sleep
-from vicinal.nodes.faults import bursts
+from vicinal.nodes.faults.bursts import Bursts
+from vicinal.nodes.faults.lookahead import Draw, Lookahead, Mask
 from vicinal.nodes.protocol import HostGraph, Numbers, Rule
-
-Mask = NDArray[np.bool_]
 
 
 class HostRule:
@@ -27,9 +25,6 @@ class HostRule:
         first, last = getattr(rule.fault, "rounds", None) or (0, None)
         self.first = max(first, rule.since)
         self.last = float("inf") if last is None else last
-        self._keys: draws.Keys | None = None
-        self._bursting: Mask | None = None
-        self._burst_round = self.first
 
     def active(self, round: Any) -> Any:
         """In a round, or in each of an array."""
@@ -45,34 +40,33 @@ class HostRule:
         return isinstance(self.fault, Sleep) or len(self.incoming) > 0
 
     def expire(self) -> None:
-        """Free its arrays, once its last round is over."""
-        self._keys = self._bursting = None
+        """Free its draws, once its last round is over."""
+        for name in ("strikes", "asleep"):
+            vars(self).pop(name, None)
 
-    def strikes(self, round: int, copy: int = 0) -> Numbers:
-        """The slots whose message of this round it acts on. Each `copy` of one draws anew."""
-        fault, graph, slots = self.fault, self._graph, self.incoming
-        if isinstance(fault, Sleep):
-            owners = graph.owners[slots]
-            senders = self._dozes(graph.neighbors[slots], graph.neighbor_keys[slots], round)
-            return slots[senders | self._dozes(graph.vertices[owners], graph.keys[owners], round)]
-        if isinstance(fault, Drop) and fault.burst:
-            return slots[self._in_burst(round)]
-        if isinstance(fault, Radio):
-            assert graph.delivery is not None
-            return slots[self._uniforms(round) >= graph.delivery[slots]]
-        if getattr(fault, "p", 1) == 1:
-            return slots
-        return slots[self._uniforms(round, copy) < fault.p]
+    @cached_property
+    def strikes(self) -> Lookahead:
+        """The slots whose message it acts on."""
+        return Lookahead(self.incoming, self._draw(self.incoming))
 
-    def asleep(self, round: int) -> Numbers:
-        """The positions of the host's own vertices that a `Sleep` has switched off."""
+    def strikes_on_copies(self, duplicate: "HostRule") -> Lookahead | None:
+        """The same for the copies that another rule makes, each of which draws anew."""
+        fewer, more = sorted([self.incoming, duplicate.incoming], key=len)
+        slots = fewer[among(fewer, more)]
+        salt = 1 + duplicate.stream % 2**20
+        return Lookahead(slots, self._draw(slots, salt)) if len(slots) else None
+
+    @cached_property
+    def asleep(self) -> Lookahead:
+        """The positions of the host's own vertices that a `Sleep` switches off."""
         graph, nodes = self._graph, self._rule.nodes
         own = np.arange(len(graph.vertices)) if nodes is None else _places(nodes, graph.vertices)
-        return own[self.dozing(own, round)]
+        return Lookahead(own, self._dozing(graph.vertices[own], graph.keys[own]))
 
-    def dozing(self, positions: Numbers, round: int | Numbers) -> Mask:
-        """Whether a `Sleep` switches each of these off, in a round or in a column of rounds."""
-        return self._dozes(self._graph.vertices[positions], self._graph.keys[positions], round)
+    def dozing(self, positions: Numbers, column: Numbers) -> Mask:
+        """Whether a `Sleep` switches each of these off, in a column of rounds."""
+        vertices, keys = self._graph.vertices[positions], self._graph.keys[positions]
+        return self._dozing(vertices, keys)(range(column.item(0), column.item(-1) + 1))
 
     @cached_property
     def incoming(self) -> Numbers:
@@ -92,27 +86,32 @@ class HostRule:
         senders, receivers = (own, others) if outgoing else (others, own)
         return slots[self._rule.selects(senders, receivers)]
 
-    def _uniforms(self, round: int, copy: int = 0) -> NDArray[np.float64]:
-        """One for each of the `incoming` slots."""
-        if self._keys is None:
-            graph, slots = self._graph, self.incoming
-            ends = graph.neighbor_keys[slots], graph.keys[graph.owners[slots]]
-            self._keys = draws.link_stream(self.stream, *ends)
-        return draws.uniforms(self._keys, round, copy)
+    def _draw(self, slots: Numbers, salt: int = 0) -> Draw | None:
+        fault, graph, owners = self.fault, self._graph, self._graph.owners[slots]
+        if isinstance(fault, Sleep):
+            senders = self._dozing(graph.neighbors[slots], graph.neighbor_keys[slots])
+            receivers = self._dozing(graph.vertices[owners], graph.keys[owners])
+            return lambda rounds: senders(rounds) | receivers(rounds)
+        if getattr(fault, "p", 1) == 1 and not isinstance(fault, Radio):
+            return None
+        keys = draws.link_stream(self.stream, graph.neighbor_keys[slots], graph.keys[owners])
+        if isinstance(fault, Radio):
+            assert graph.delivery is not None
+            delivery = graph.delivery
+            return lambda rounds: ~_below(keys, delivery[slots], 0, rounds)
+        if isinstance(fault, Drop) and fault.burst:
+            return Bursts(keys, fault.p, fault.burst, self.first)
+        return partial(_below, keys, fault.p, salt)
 
-    def _dozes(self, vertices: Numbers, keys: draws.Keys, round: int | Numbers) -> Mask:
-        dozes = draws.uniforms(draws.vertex_stream(self.stream, keys), round) < self.fault.p
-        return dozes if self._rule.nodes is None else dozes & among(vertices, self._rule.nodes)
+    def _dozing(self, vertices: Numbers, keys: draws.Keys) -> Draw:
+        p, nodes = self.fault.p, self._rule.nodes
+        chances = p if nodes is None else p * among(vertices, nodes)
+        return partial(_below, draws.vertex_stream(self.stream, keys), chances, 0)
 
-    def _in_burst(self, round: int) -> Mask:
-        """A restarted host catches up from the rule's first round."""
-        p, rounds = self.fault.p, range(self._burst_round + 1, round + 1)
-        if self._bursting is None:
-            self._bursting = self._uniforms(self.first) < p
-        assert self._keys is not None
-        self._bursting = bursts.advance(self._bursting, self._keys, rounds, p, self.fault.burst)
-        self._burst_round = round
-        return self._bursting
+
+def _below(keys: draws.Keys, chances: Any, salt: int, rounds: range) -> Mask:
+    below: Mask = draws.uniforms(keys, draws.column(rounds), salt) < chances
+    return below
 
 
 def slots_touching(graph: HostGraph, vertices: Numbers) -> Numbers:

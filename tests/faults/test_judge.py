@@ -1,8 +1,10 @@
 """The fate of each message, decided with no socket: one host holds all of path:3."""
 
 import numpy as np
+import pytest
 
 from vicinal.nodes.context import Output
+from vicinal.nodes.faults import lookahead
 from vicinal.nodes.faults.counts import Counts
 from vicinal.nodes.faults.judge import Judge
 from vicinal.nodes.faults.rules import HostRule
@@ -66,3 +68,29 @@ def test_a_message_to_a_crashed_vertex_is_recorded_from_its_senders_side():
     host.judge.set_down({"crash": np.array([2])})
     assert host.middle_hears(0) == [(0, 0, 0)]
     assert host.judge.take_fates()["fates"] == [FateBatch([1], [2], 0, "dropped", "crash", [b""])]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["drop:p=0.4", "sleep:p=0.3", *(f"drop:p=0.5,burst={length}" for length in (1, 4, 300))],
+)
+def test_drawing_ahead_and_jumping_change_no_fate(fault, monkeypatch):
+    rounds = [*range(100), *range(103, 400, 7), 1000, 1001, *range(2500, 2530)]
+    jumping = Path3(fault)
+    heard = [jumping.middle_hears(round) for round in rounds]
+    monkeypatch.setattr(lookahead, "_MOST_ROUNDS", 1)
+    steady = Path3(fault)
+    each = [steady.middle_hears(round) for round in range(rounds[-1] + 1)]
+    assert heard == [each[round] for round in rounds]
+    assert len({tuple(sender for sender, _, _ in deliveries) for deliveries in each}) > 1
+
+
+def test_an_inbox_has_the_last_sent_and_shares_it_with_its_deliveries():
+    host = Path3("delay:p=1,by=2,rounds=0", "delay:p=1,rounds=1", "drop:p=1,from=0,rounds=2")
+    for round in range(3):
+        payloads = [encode([round])] * 4
+        mail = host.judge.decide(round, Output(payloads), payloads)
+    inbox = mail.inbox(1, (0, 2), slice(1, 3))
+    assert list(inbox.items()) == [(0, [1]), (2, [2])]
+    inbox.pop(0).append("seen")
+    assert inbox.deliveries == [(0, 0, [0]), (0, 1, [1, "seen"]), *((2, k, [k]) for k in range(3))]

@@ -1,0 +1,58 @@
+"""The time of a round with faults over that of a clean one. Words select rows.
+
+Each repeat runs flood-sum without faults and then with each plan; a ratio is the median.
+"""
+
+import statistics
+import sys
+from typing import Any
+
+from workloads import MODULUS
+
+import vicinal
+
+REPEATS = 5
+SMALL = {"topology": "complete:5", "rounds": 5000, "workers": 0, "links": "trunk"}
+PROCESSES = {"topology": "torus:8x8", "rounds": 300, "mode": "process"}
+
+
+def mixed(p: float) -> list[str]:
+    return [f"drop:p={p}", f"delay:p={p},by=2", f"duplicate:p={p}"]
+
+
+ROWS = {
+    "complete:5 in a thread": (
+        SMALL,
+        [mixed(0.01), mixed(0.1), mixed(0.3), ["drop:p=0.1,burst=5"], ["sleep:p=0.1"]],
+    ),
+    "64 processes": (PROCESSES, [["drop:p=0.1"], mixed(0.1)]),
+}
+
+
+async def flood_sum(node: vicinal.Node) -> None:
+    x = node.id
+    while True:
+        inbox = await node.exchange(x)
+        x = (x + sum(inbox.values()) + 1) % MODULUS
+
+
+def round_s(options: dict[str, Any], faults: list[str]) -> float:
+    run = vicinal.run(program=flood_sum, faults=faults, seed=1, **options)
+    assert bool(faults) == bool(run.counters.total["dropped"])
+    return run.stats["run_s"] / options["rounds"]
+
+
+def main(words: list[str]) -> None:
+    for name, (options, plans) in ROWS.items():
+        if all(word in name for word in words):
+            times = [[round_s(options, plan) for plan in [[], *plans]] for _ in range(REPEATS)]
+            clean = statistics.median(t[0] for t in times)
+            print(f"{name}: a clean round takes {clean * 1e6:.0f} µs")
+            for at, plan in enumerate(plans, 1):
+                ratios = [t[at] / t[0] for t in times]
+                spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+                print(f"  {statistics.median(ratios):.2f} ({spread})  {' '.join(plan)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
