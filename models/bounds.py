@@ -1,13 +1,14 @@
 """Theorems on how fast each chain nears the law of a folded model, from any allowed start."""
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from vicinal.models.dobrushin import contracts, influence_below_one
 from vicinal.models.model import Model
-from vicinal.models.tables import ONES, Dense, Table
+from vicinal.models.tables import Dense, Table, normalized
 from vicinal.topologies.structure import class_count
 
 
@@ -50,11 +51,12 @@ def local_metropolis(model: Model, activation: float = 1.0) -> Bound | None:
     """For hardcore models, by the path coupling that docs/sampling.md derives."""
     if model.factors or (model.sizes != 2).any():
         return None
-    if not all(table == ONES or _is_hardcore(table) for table in set(model.tables)):
+    graph, tables = model.topology, model.flat_tables
+    if not all(map(_is_hardcore, compress(model.distinct_tables.items, tables.joins))):
         return None
-    graph = model.topology
-    zero, one = activation * np.array([own.law for own in model.weights]).T
-    joined = np.array([table != ONES for table in model.tables], dtype=bool)[model.edge_of_slot]
+    logs = model.flat_weights.at(np.arange(graph.n), np.arange(2)[:, None])
+    zero, one = activation * normalized(logs.T).T
+    joined = tables.joins[tables.numbers][model.edge_of_slot]
     owners, proposing = graph.owners[joined], one[graph.indices[joined]]
     # A vertex with no hardcore edge takes whatever it proposes.
     leaving = np.where(np.bincount(owners, minlength=graph.n), zero, activation)

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vicinal.models.tables import (
     ONES,
@@ -32,19 +33,19 @@ class Folding:
         self._factors: dict[int, Factor] = dict(enumerate(model.factors))
         self._pool = Pool()
         self._supported = cache(_supported)
-        restricted = {own for own in set(self._weights) if len(own.support) < max(own.q, 2)}
-        self._waiting = deque(v for v, own in enumerate(self._weights) if own in restricted)
+        self._changed: set[int] = set()
+        self._waiting = deque(_unsettled(model))
         self._queued = set(self._waiting)
 
     def run(self) -> tuple[list[Weights], list[Table], list[Factor]] | None:
         """The new weights, tables and factors; None if nothing changes."""
         model = self._model
-        hard = {table for table in set(self._tables) if _rules_out_a_value(table)}
-        for edge, table in enumerate(model.tables if hard else ()):
-            if table in hard:
-                self._revise_edge(edge)
-        for number in range(len(model.factors)):
-            self._revise_factor(number)
+        for edge in _edges_that_rule_out(model):
+            self._revise_edge(edge)
+        restricted = set(np.flatnonzero(_restricted(model)).tolist() if model.factors else ())
+        for number, (scope, table) in enumerate(model.factors):
+            if _can_prune(table) or not restricted.isdisjoint(scope):
+                self._revise_factor(number)
         while self._waiting:
             self._queued.remove(vertex := self._waiting.popleft())
             for number in model.factors_of.get(vertex, ()):
@@ -54,9 +55,8 @@ class Folding:
         factors = list(self._factors.values())
         if (self._weights, self._tables, factors) == (model.weights, model.tables, model.factors):
             return None
-        for vertex, own in enumerate(self._weights):
-            if own is not model.weights[vertex]:
-                self._weights[vertex] = self._pool.weights(own.logs)
+        for vertex in self._changed:
+            self._weights[vertex] = self._pool.weights(self._weights[vertex].logs)
         return self._weights, self._tables, factors
 
     def _revise_edge(self, edge: int) -> None:
@@ -110,8 +110,7 @@ class Folding:
         return self._pool.table(self._substituted(term, free))
 
     def _prune(self, term: Factor) -> None:
-        """Only a dense table can rule a value out while all its vertices have a choice."""
-        if isinstance(term.table, Dense) and term.table.has_zero:
+        if _can_prune(term.table):
             before = [self._weights[vertex] for vertex in term.scope]
             for vertex, own, kept in zip(
                 term.scope, before, self._supported(term.table, *before), strict=True
@@ -124,6 +123,7 @@ class Folding:
     def _multiply(self, vertex: int, logs: Floats, cause: Factor) -> None:
         old = self._weights[vertex]
         new = self._weights[vertex] = Weights(old.logs + logs)
+        self._changed.add(vertex)
         if not len(new.support):
             raise infeasible(self._conflict(vertex, cause.scope))
         if len(new.support) < len(old.support) and vertex not in self._queued:
@@ -141,10 +141,36 @@ class Folding:
         return f"the constraints on {named} leave no value for {labels[vertex]!r}"
 
 
-def _rules_out_a_value(table: Table) -> bool:
-    if not isinstance(table, Dense) or not table.has_zero:
-        return False
-    return any(best.min() == -np.inf for best in by_axis(np.max, table.logs))
+def _can_prune(table: Table | Clause) -> bool:
+    """Only a dense table can rule a value out while all its vertices have a choice."""
+    return isinstance(table, Dense) and table.has_zero
+
+
+def _restricted(model: Any) -> NDArray[np.bool_]:
+    return model.choices < np.maximum(model.sizes, 2)
+
+
+def _unsettled(model: Any) -> list[int]:
+    """The vertices whose own weights may have consequences along an edge."""
+    restricted, tables = _restricted(model), model.flat_tables
+    if not restricted.any():
+        return []
+    ends, numbers = model.topology.edges, tables.numbers
+    unsettled = np.zeros(len(restricted), bool)
+    unsettled[ends[tables.joins[numbers]]] = True
+    unsettled &= model.choices == 1
+    unsettled[ends[(tables.is_dense & tables.has_zero)[numbers]]] = True
+    return np.flatnonzero(unsettled & restricted).tolist()
+
+
+def _edges_that_rule_out(model: Any) -> list[int]:
+    """Those whose table has a row or a column of zeros."""
+    tables = model.flat_tables
+    found = tables.is_dense & tables.has_zero
+    for number in np.flatnonzero(found).tolist():
+        logs = model.distinct_tables.items[number].logs
+        found[number] = any(best.min() == -np.inf for best in by_axis(np.max, logs))
+    return np.flatnonzero(found[tables.numbers]).tolist()
 
 
 def _supported(table: Dense, *weights: Weights) -> list[Any]:

@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
+from vicinal.models.feasibility import Rule, obeyed, rules_of_terms, rules_of_weights
+from vicinal.models.flat import FlatTables, FlatWeights, Sides
 from vicinal.models.folding import Folding
+from vicinal.models.substitution import substituted
 from vicinal.models.tables import (
     ONES,
     Distinct,
@@ -25,13 +28,6 @@ from vicinal.models.tables import (
     normalized,
 )
 from vicinal.topologies.graph import Label, Topology
-
-
-class Side(NamedTuple):
-    """An edge as one of its ends sees it."""
-
-    table: Table  # its rows are this end's values
-    other: Weights
 
 
 @dataclass(eq=False, repr=False)
@@ -61,10 +57,22 @@ class Model:
         return distinct(self.tables)
 
     @cached_property
+    def flat_weights(self) -> FlatWeights:
+        return FlatWeights(self.distinct_weights)
+
+    @cached_property
+    def flat_tables(self) -> FlatTables:
+        return FlatTables(self.distinct_tables)
+
+    @property
     def sizes(self) -> NDArray[np.int64]:
         """How many values each vertex has."""
-        items, numbers = self.distinct_weights
-        return np.array([weights.q for weights in items])[numbers]
+        return self.flat_weights.sizes
+
+    @property
+    def choices(self) -> NDArray[np.int64]:
+        """How many of them its weights allow."""
+        return self.flat_weights.choices
 
     @cached_property
     def edge_of_slot(self) -> NDArray[np.int64]:
@@ -79,11 +87,11 @@ class Model:
         neighbors, edges = self.topology.indices[slots], self.edge_of_slot[slots]
         return list(zip(neighbors.tolist(), edges.tolist(), strict=True))
 
-    def sides(self, vertex: int) -> tuple[Side, ...]:
-        return tuple(
-            Side(self.tables[edge] if vertex < other else self.tables[edge].T, self.weights[other])
-            for other, edge in self.around(vertex)
-        )
+    def sides(self, slots: Any) -> Sides:
+        """The edges of these slots, as the slots' owners see them."""
+        graph, tables = self.topology, self.flat_tables
+        own, other, edges = graph.owners[slots], graph.indices[slots], self.edge_of_slot[slots]
+        return Sides(self.flat_weights, tables, own, other, tables.numbers[edges])
 
     @cached_property
     def factors_of(self) -> Mapping[int, list[int]]:
@@ -133,25 +141,22 @@ class Model:
 
         The chains run on this form, since LocalMetropolis would stick beside such a vertex.
         """
-        parts = Folding(self).run()
-        if parts is None:
-            return self
-        weights, tables, factors = parts
-        folded = Model(self.topology, weights, tables, self.name, self.notes, factors)
-        folded.folded = folded
-        return folded
+        model = self
+        while (moved := substituted(model)) is not None:
+            model = Model(self.topology, *moved, self.name, self.notes, self.factors)
+        if (parts := Folding(model).run()) is not None:
+            weights, tables, factors = parts
+            model = Model(self.topology, weights, tables, self.name, self.notes, factors)
+        model.folded = model
+        return model
 
     def feasible(self, states: Integers) -> NDArray[np.bool_]:
         """Which states have positive probability. The last axis runs over the vertices."""
-        states = checked_states(states, self.topology, self.sizes, "states")
-        good = np.ones(states.shape[:-1], dtype=bool)
-        for vertex, weights in enumerate(self.weights):
-            if len(weights.support) < weights.q:
-                good &= weights.logs[states[..., vertex]] > -np.inf
-        for term in self.terms():
-            if term.table.has_zero:
-                good &= term.at(states) > -np.inf
-        return good
+        return obeyed(self._rules, checked_states(states, self.topology, self.sizes, "states"))
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        return rules_of_weights(self) + rules_of_terms(self)
 
     def conditionals(self, vertex: int, states: Integers) -> Floats:
         """The law of a vertex after a redraw from each state, a row each."""
@@ -192,6 +197,10 @@ def checked_states(values: Any, graph: Topology, sizes: Integers, what: str) -> 
             f"{what} must have a value for each of the {graph.n:,} vertices; "
             f"got shape {states.shape}"
         )
+    if states.max(initial=0) < sizes.min() and (
+        states.dtype.kind == "u" or states.min(initial=0) >= 0
+    ):
+        return states
     others = tuple(range(states.ndim - 1))
     low, high = states.min(others, initial=0), states.max(others, initial=0)
     if (wrong := (low < 0) | (high >= sizes)).any():

@@ -1,30 +1,18 @@
 """Whether a model has a feasible state, and whether local moves lead from each to every other."""
 
-import operator
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from functools import cache, reduce
+from functools import cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import spans
 from vicinal.models.enumeration import MAX_STATES, along, count_states, log_weights
+from vicinal.models.grouping import Indices, firsts_of, groups
 from vicinal.models.model import Model
-from vicinal.models.tables import (
-    Clause,
-    Diagonal,
-    Factor,
-    Table,
-    Weights,
-    allowed_logs,
-    by_axis,
-    infeasible,
-    shared_values,
-)
+from vicinal.models.safety import safe_in_factor, safe_on_sides
+from vicinal.models.tables import MAX_VALUES, infeasible
 from vicinal.wording import vertices_named
-
-# For each vertex: the terms that forbid some allowed values, each with the vertex's safe values.
-Constraints = dict[int, dict[Factor, int]]
 
 
 def find_obstacle(model: Model) -> str | None:
@@ -33,88 +21,109 @@ def find_obstacle(model: Model) -> str | None:
     Raises `InputError` on finding that there is no feasible state.
     """
     model = model.folded
-    if not model.factors and not any(table.has_zero for table in set(model.tables)):
+    if not model.factors and not model.flat_tables.has_zero.any():
         return None
-    constraints = _constraints(model)
-    _peel(model, constraints)
-    obstacles = [_examine(model, part, constraints) for part in _components(constraints)]
+    constraints = _Constraints(model)
+    obstacles = [_examine(model, part, constraints) for part in constraints.parts()]
     return next(filter(None, obstacles), None)
 
 
-def safe_values(table: Table | Clause, *weights: Weights) -> list[int]:
-    """For each axis, a bit for each allowed value that goes with all that the others may hold."""
-    supports = [own.support for own in weights]
-    safe: list[NDArray[np.bool_]]
-    if not table.has_zero:
-        safe = [np.ones(len(support), dtype=bool) for support in supports]
-    elif isinstance(table, Clause):
-        safe = [own != value for own, value in zip(supports, table.forbidden, strict=True)]
-    elif isinstance(table, Diagonal):
-        safe = [~shared for shared in shared_values(*weights)]
-    else:
-        safe = by_axis(np.all, allowed_logs(table, *weights) > -np.inf)
-    return [int.from_bytes(np.packbits(row, bitorder="little"), "little") for row in safe]
+class _Constraints:
+    """The terms that forbid some allowed values, and are left after `_peel`.
 
-
-def _constraints(model: Model) -> Constraints:
-    constraints: Constraints = defaultdict(dict)
-    cached = cache(safe_values)
-    for term in model.terms():
-        if term.table.has_zero:
-            weights = [model.weights[vertex] for vertex in term.scope]
-            safe = cached(term.table, *weights)
-            if safe[0].bit_count() < len(weights[0].support):
-                for vertex, values in zip(term.scope, safe, strict=True):
-                    constraints[vertex][term] = values
-    return dict(constraints)
-
-
-def _peel(model: Model, constraints: Constraints) -> None:
-    """Remove, with their constraints, the vertices that can step out of any way.
-
-    Such a vertex has a value that satisfies all its constraints, or always has a spare colour.
+    Terms are numbered with the edges first. An *entry* is a term at one of its vertices.
     """
-    waiting, queued = deque(constraints), set(constraints)
-    while waiting:
-        queued.remove(vertex := waiting.popleft())
-        own = constraints[vertex]
-        spare = len(model.weights[vertex].support) >= len(own) + 2
-        if reduce(operator.and_, own.values(), -1) or (spare and all(map(_unequal, own))):
-            for term in constraints.pop(vertex):
-                for other in term.scope:
-                    if other != vertex:
-                        del constraints[other][term]
-                        if other not in queued:
-                            queued.add(other)
-                            waiting.append(other)
+
+    def __init__(self, model: Model) -> None:
+        self._model, graph, tables = model, model.topology, model.flat_tables
+        self._vertices, self._terms, self._safe = _entries(model)
+        self._starts = np.append(0, np.bincount(self._vertices, minlength=graph.n).cumsum())
+        scopes = [scope for scope, _ in model.factors]
+        self._members = np.append(graph.edges, np.fromiter(chain(*scopes), np.int32))
+        lengths = np.append(np.full(graph.edge_count, 2), np.fromiter(map(len, scopes), np.int64))
+        self._bounds = np.append(0, lengths.cumsum())
+        self._unequal = np.append(~tables.is_dense[tables.numbers], np.zeros(len(scopes), bool))
+        self._live = np.zeros(len(lengths), bool)
+        self._live[self._terms] = True
+        self._left = np.diff(self._starts) > 0
+        waiting = np.flatnonzero(self._left)
+        while len(waiting):
+            waiting = self._peel(waiting)
+
+    def _peel(self, vertices: Indices) -> Indices:
+        """Remove, with their terms, those that can step out of any way; returns whom that eases.
+
+        Such a vertex has a value that satisfies all its constraints, or always has a spare colour.
+        """
+        starts, ends = self._starts[vertices], self._starts[vertices + 1]
+        entries, firsts = spans(starts, ends), firsts_of(ends - starts)
+        live = self._live[terms := self._terms[entries]]
+        safe = np.bitwise_and.reduceat(np.where(live, self._safe[entries], -1), firsts)
+        barred = np.add.reduceat(np.where(self._unequal[terms], 1, MAX_VALUES) * live, firsts)
+        loose = (safe != 0) | (self._model.choices[vertices] >= barred + 2)
+        gone = terms[live & np.repeat(loose, ends - starts)]
+        self._left[vertices[loose]] = self._live[gone] = False
+        eased = self._members_of(gone)
+        return np.unique(eased[self._left[eased]])
+
+    def _members_of(self, terms: Indices) -> Indices:
+        return self._members[spans(self._bounds[terms], self._bounds[terms + 1])]
+
+    def parts(self) -> list[Indices]:
+        """The connected ones, by their lowest vertices. scipy would slow small jobs down."""
+        live, roots = self._live[self._terms], np.arange(len(self._left))
+        one, other = self._vertices[live], self._members[self._bounds[self._terms[live]]]
+        while (apart := one != other).any():
+            one, other = one[apart], other[apart]
+            np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other).astype(np.int64))
+            while ((above := roots[roots]) != roots).any():
+                roots = above
+            one, other = roots[one], roots[other]
+        vertices = np.flatnonzero(self._left)
+        return [vertices[alike] for alike in groups(roots[vertices])]
+
+    def counts(self, vertices: Indices) -> Indices:
+        starts, ends = self._starts[vertices], self._starts[vertices + 1]
+        live = self._live[self._terms[spans(starts, ends)]]
+        return np.add.reduceat(live, firsts_of(ends - starts))
+
+    def rivals(self, vertex: int) -> Indices:
+        """The vertices that must differ from it."""
+        terms = self._terms[self._starts[vertex] : self._starts[vertex + 1]]
+        ends = self._members_of(terms[self._live[terms] & self._unequal[terms]])
+        return ends[ends != vertex]
 
 
-def _unequal(term: Factor) -> bool:
-    return isinstance(term.table, Diagonal)
+def _entries(model: Model) -> tuple[Indices, Indices, Indices]:
+    """In the order of their vertices: each entry's vertex, its term, and the safe values."""
+    tables, bits = model.flat_tables, model.flat_weights.bits
+    slots = np.flatnonzero(tables.has_zero[tables.numbers][model.edge_of_slot])
+    sides = model.sides(slots)
+    vertices, terms, safe = sides.own, model.edge_of_slot[slots], safe_on_sides(sides)
+    if model.factors:
+        items, numbers = model.flat_weights.supports
+        support_of = [items[number] for number in numbers.tolist()].__getitem__
+        cached = cache(safe_in_factor)
+        more = [v for scope, table in model.factors for v in cached(table, *map(support_of, scope))]
+        scopes = [scope for scope, _ in model.factors]
+        numbers = np.repeat(np.arange(len(scopes)), list(map(len, scopes)))
+        vertices = np.append(vertices, list(chain(*scopes)))
+        terms = np.append(terms, model.topology.edge_count + numbers)
+        safe = np.append(safe, np.array(more, bits.dtype))
+    kept = np.flatnonzero(safe != bits[vertices])
+    kept = kept[np.argsort(vertices[kept], kind="stable")]
+    return vertices[kept], terms[kept], safe[kept]
 
 
-def _components(constraints: Constraints) -> Iterator[list[int]]:
-    seen: set[int] = set()
-    for first in sorted(constraints):
-        if first not in seen:
-            part = [first]
-            seen.add(first)
-            for vertex in part:
-                part += (fresh := {v for term in constraints[vertex] for v in term.scope} - seen)
-                seen |= fresh
-            yield sorted(part)
-
-
-def _examine(model: Model, part: list[int], constraints: Constraints) -> str | None:
-    supports = {vertex: model.weights[vertex].support for vertex in part}
-    sizes = [len(support) for support in supports.values()]
-    named = vertices_named(model.topology, part)
+def _examine(model: Model, part: Indices, constraints: _Constraints) -> str | None:
+    sizes, named = model.choices[part].tolist(), vertices_named(model.topology, part)
     if count_states(sizes) > MAX_STATES:
         _refuse_crowded_clique(model, part, constraints)
         return (
             f"the hard constraints among {named} are too tight to show that a "
             "feasible state exists and that local moves reach them all"
         )
+    supports = {vertex: model.weights[vertex].support for vertex in part.tolist()}
     feasible = log_weights(model, supports) > -np.inf
     if not feasible.any():
         raise infeasible(f"no values of {named} satisfy all their constraints")
@@ -137,17 +146,15 @@ def _count_reached(feasible: NDArray[np.bool_], sizes: list[int]) -> int:
     return count
 
 
-def _refuse_crowded_clique(model: Model, part: list[int], constraints: Constraints) -> None:
+def _refuse_crowded_clique(model: Model, candidates: Indices, constraints: _Constraints) -> None:
     """Look greedily for vertices that must all differ, yet have too few colours among them."""
     clique: list[int] = []
     colors: set[int] = set()
-    candidates = set(part)
-    while candidates:
-        vertex = max(candidates, key=lambda v: (len(constraints[v]), -v))
+    while len(candidates):
+        vertex = int(candidates[constraints.counts(candidates).argmax()])
         clique.append(vertex)
         colors.update(model.weights[vertex].support.tolist())
         if len(colors) < len(clique):
             named = vertices_named(model.topology, sorted(clique))
             raise infeasible(f"{named} must all differ, but have {len(colors)} colours")
-        unequal = filter(_unequal, constraints[vertex])
-        candidates &= {other for term in unequal for other in term.scope} - {vertex}
+        candidates = np.intersect1d(candidates, constraints.rivals(vertex), assume_unique=True)

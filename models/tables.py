@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
+from vicinal.models.grouping import row_kinds
 
 MAX_VALUES = 65_536
 
@@ -94,9 +95,12 @@ class Clause:
     peak = 0.0
     has_zero = True
 
+    def matches(self, *values: Any) -> NDArray[np.bool_]:
+        equal = (own == value for own, value in zip(values, self.forbidden, strict=True))
+        return reduce(np.logical_and, equal)
+
     def at(self, *values: Any) -> Floats:
-        matches = (own == value for own, value in zip(values, self.forbidden, strict=True))
-        return np.where(reduce(np.logical_and, matches), -np.inf, 0.0)
+        return np.where(self.matches(*values), -np.inf, 0.0)
 
 
 Table = Diagonal | Dense
@@ -147,6 +151,12 @@ class Pool:
         return self._made[key]
 
 
+def pooled_weights(logs: Floats) -> Distinct:
+    """`Pool.weights` for each row."""
+    examples, numbers = row_kinds(logs)
+    return Distinct(list(map(Weights, logs[examples])), numbers)
+
+
 def _fingerprint(logs: Floats) -> tuple[Any, ...]:
     return logs.shape, hashlib.sha256(np.ascontiguousarray(logs).data).digest()
 
@@ -168,11 +178,6 @@ def by_axis(reduction: Any, array: NDArray[Any]) -> list[Any]:
     """For each axis, a reduction such as `np.max` over all the others."""
     axes = set(range(array.ndim))
     return [reduction(array, axis=tuple(axes - {axis})) for axis in range(array.ndim)]
-
-
-def shared_values(one: Weights, other: Weights) -> list[NDArray[np.bool_]]:
-    """For each of two vertices, which of its allowed values the other may hold too."""
-    return [np.isin(one.support, other.support), np.isin(other.support, one.support)]
 
 
 def checked_logs(entries: Any, dimensions: int, what: str) -> Floats:
@@ -208,8 +213,8 @@ def require_values(q: Any, what: str) -> int:
     return int(q)
 
 
-def normalized(logs: Floats) -> Floats:
-    """The laws along the last axis with these log weights; all zero where every weight is."""
-    peak = logs.max(axis=-1, keepdims=True)
+def normalized(logs: Floats, axis: int = -1) -> Floats:
+    """The laws along an axis with these log weights; all zero where every weight is."""
+    peak = logs.max(axis=axis, keepdims=True)
     weights = np.exp(logs - np.where(peak > -np.inf, peak, 0.0))
-    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1.0)
+    return weights / np.maximum(weights.sum(axis=axis, keepdims=True), 1.0)

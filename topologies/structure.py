@@ -73,11 +73,9 @@ class _Greedy:
         self._places = np.full(graph.n, -1)  # in the queue
         self._tail = 0
         # Memory views give single items several times faster than arrays.
-        self._class_of, self._ends, self._others = (
-            self._classes.data,
-            graph.indptr.data,
-            graph.indices.data,
-        )
+        self._class_of = self._classes.data
+        self._ends = np.require(graph.indptr, requirements="A").data
+        self._others = np.require(graph.indices, requirements="A").data
 
     def run(self) -> NDArray[np.int32]:
         queue, places = self._queue.data, self._places.data

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from vicinal.errors import NotMixed
 from vicinal.models.bounds import Bound
 from vicinal.models.elimination.orders import find_order
+from vicinal.models.feasibility import obeyed, rules_of_weights
 from vicinal.models.gibbs import require_order
 from vicinal.models.model import Model
 from vicinal.models.reachability import find_obstacle
@@ -59,11 +58,8 @@ def choose(model: Model, settings: Settings, init: Integers | None) -> Method:
 def _proof(model: Model, settings: Settings, init: Integers | None) -> Bound | None:
     if settings.faults_seen:
         return None
-    if init is not None:
-        # The theorems say nothing about values that the weights rule out.
-        for weights, values in zip(model.weights, init.T, strict=True):
-            if weights.logs[values].min() == -np.inf:
-                return None
+    if init is not None and not obeyed(rules_of_weights(model), init).all():
+        return None  # the theorems say nothing about values that the weights rule out
     chain = settings.chain
     bound = chain.bound(model, **chain.arguments(settings.activation))
     in_time = bound and bound.rounds(settings.tolerance) <= settings.round_limit(model.topology)
