@@ -26,7 +26,7 @@ async def rest(node: vicinal.Node) -> None:
 async def duty_cycle(node: vicinal.Node, period: int) -> None:
     """Awake for one round of each period; with a long period, never together with another."""
     await node.sleep(node.index * period // node.n)
-    for _ in range(20):
+    for _ in range(10):
         await node.exchange(node.round)
         await node.sleep(period - 1)
 
@@ -34,8 +34,8 @@ async def duty_cycle(node: vicinal.Node, period: int) -> None:
 async def one_awake(node: vicinal.Node) -> None:
     """As many rounds as the duty cycles are awake in, for comparison."""
     if node.index:
-        return await node.sleep(20 * node.n)
-    for _ in range(20 * node.n):
+        return await node.sleep(10 * node.n)
+    for _ in range(10 * node.n):
         await node.exchange(node.round)
 
 

@@ -257,7 +257,7 @@ class Network(NetworkState):
                     else:
                         self._stepper.release(hold=roster.round + 1 == until)
                     if self._recorder:
-                        self._recorder.round_done(roster.round - 1)
+                        self._recorder.round_done(roster.round - 1, paused=roster.round == until)
                     self._settle()
                     if options.progress:
                         options.progress(roster.round)

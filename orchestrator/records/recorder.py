@@ -78,12 +78,13 @@ class Recorder:
             self._journal.file = self._files.enter_context((self._folder / TRACE).open("r+b"))
             self._journal.mend()
 
-    def round_done(self, round: int) -> None:
+    def round_done(self, round: int, paused: bool = False) -> None:
+        """Where the caller has `paused`, the folder shows the round even if nothing happened."""
         if self._failure:
             self._collector.fates = []
             return
         try:
-            self._write(round, WHOLE)
+            self._write(round, WHOLE, always=paused and bool(self._folder))
             self._rounds = round + 1
             if self._folder:
                 self._journal.file.flush()
@@ -152,7 +153,9 @@ class Recorder:
         if self._traced:
             run.trace = Trace(self._folder / TRACE, run.topology)
 
-    def _write(self, round: int, exchange: str, ending: dict[str, Any] | None = None) -> None:
+    def _write(
+        self, round: int, exchange: str, ending: dict[str, Any] | None = None, always: bool = False
+    ) -> None:
         collector, results = self._collector, self._roster.results
         events = self._by_vertex(collector.events[self._events :], round)
         changes = self._by_vertex(self._roster.changes[self._changes :], round)
@@ -163,7 +166,7 @@ class Recorder:
         sent, size = collector.sent, collector.size
         actions = self._take_actions()
         head = Round(round, exchange, sent, size, events, changes, actions, returned, ending)
-        if (body := pack_fates(collector.fates)) or head != Round.empty(round):
+        if (body := pack_fates(collector.fates)) or always or head != Round.empty(round):
             self._journal.append(self._encode(list(head)), body, mark=round + 1)
         collector.fates, collector.sent, collector.size = [], 0, 0
 

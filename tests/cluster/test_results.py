@@ -54,6 +54,22 @@ def test_all_faults_give_the_result_of_one_machine(dask, spread):
     assert all(any(counts.values()) for counts in run.stats["faults"].values())
 
 
+@pytest.mark.parametrize("spread", SPREADS.values(), ids=SPREADS.keys())
+def test_idle_rounds_are_skipped_as_on_one_machine(dask, spread):
+    async def duty_cycle(node):
+        for _ in range(3):
+            await node.sleep(int(node.rng.integers(10**9)))
+            await node.exchange(node.id)
+            node.emit(heard=await node.listen(10**9), battery=node.battery)
+
+    faults = ["delay:p=0.5,by=1000", "drop:p=0.1,burst=2", "crash:nodes=1,at=50,restart=999999"]
+    options = {"seed": 5, "faults": faults, "energy": {"battery": 10**6}}
+    alone = vicinal.run("ring:5", duty_cycle, workers=0, **options)
+    run = vicinal.run("ring:5", duty_cycle, cluster=dask.client, **options, **spread)
+    assert (observed(run), run.energy) == (observed(alone), alone.energy)
+    assert run.stats["delivered"]
+
+
 def test_messages_larger_than_any_socket_buffer(dask):
     async def large(node, blob):
         inbox = await node.exchange(np.full(1_000_000, node.id))

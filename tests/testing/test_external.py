@@ -79,6 +79,20 @@ def test_faults_give_what_they_give_in_python(placement):
     assert mixed.stats["bytes"] == plain.stats["bytes"]
 
 
+def test_an_external_program_listens_through_skipped_rounds():
+    async def caller(node):
+        await node.sleep(10**9)
+        await node.exchange("call")
+
+    program = script("""
+me = hello()
+heard, silence = call("listen", rounds=10**10, deliveries=True), call("listen", rounds=5)
+call("return", value=[me["round_s"], heard["deliveries"], silence["inbox"], silence["round"]])
+""")
+    run = vicinal.run("path:2", caller, programs={1: program}, round_s=0.5)
+    assert run.results[1] == [0.5, [[0, 10**9, "call"]], [], 10**9 + 6]
+
+
 @needs_node
 def test_every_request_does_what_node_does():
     async def twin(node, word):
