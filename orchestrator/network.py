@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RunFailed
+from vicinal.gauge import Gauge
 from vicinal.orchestrator.deploy.choice import deploy
 from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.invariants import Invariants
@@ -267,6 +268,7 @@ class Network(NetworkState):
     def _skip(self, quiet: int, until: float) -> None:
         """Pass the rounds before `quiet`; the last is left to be recorded like any other."""
         roster, progress, first = self._roster, self.options.progress, self.round
+        progress = None if isinstance(progress, Gauge) else progress
         last = min(quiet - 1, first + _MOST_TOLD) if progress else quiet - 1
         if self._recorder and last > first:
             self._recorder.round_done(first)  # with what was emitted and done before it

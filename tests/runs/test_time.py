@@ -177,7 +177,9 @@ def test_bad_round_s_is_refused(bad):
 
 
 def test_round_s_on_the_command_line_in_a_folder_and_in_an_experiment(tmp_path):
-    (tmp_path / "clock.py").write_text("async def tick(node):\n    return node.round_s\n")
+    (tmp_path / "clock.py").write_text(
+        "async def tick(node):\n    await node.sleep(10**12)\n    return node.round_s\n"
+    )
     (tmp_path / "sweep.toml").write_text(
         'topology = "path:2"\nprogram = "flood"\nenergy = "send=0,receive=0"\n'
         "round_s = [0.5, 2]\nseeds = 1\nworkers = 0\n"

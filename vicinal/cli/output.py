@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from functools import partial
 from typing import Any, TypeVar
 
 from vicinal.errors import Error, NotSaved
+from vicinal.gauge import Gauge
 from vicinal.wording import counted
 
 T = TypeVar("T")
@@ -32,16 +32,15 @@ def progress(unit: str, total: int | None = None) -> Iterator[Callable[[int], No
     """
     with redirect_stdout(sys.stderr):
         if not sys.stderr.isatty():
-            yield lambda done: None
+            yield Gauge(lambda done: None)
             return
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
         columns = (unit, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            bar.add_task(unit, total=total)
-            # `bar.update` would take far longer than a round that is skipped.
-            yield partial(setattr, bar.tasks[0], "completed")
+            task = bar.add_task(unit, total=total)
+            yield Gauge(lambda done: bar.update(task, completed=done))
 
 
 def even_if_unsaved(start: Callable[..., T], *given: Any, **options: Any) -> tuple[T, Error | None]:
