@@ -18,6 +18,7 @@ class Channel:
         self.sock = sock
         self.fileno = sock.fileno
         self._buffer = FrameBuffer()
+        self.unread = self._buffer.data
         poller = select.poll()
         poller.register(sock, select.POLLIN)
         self._readable = poller.poll
@@ -36,13 +37,11 @@ class Channel:
             self._buffer.feed(self._read())
         return payload
 
-    def ask(self, payload: bytes) -> bytes:
-        """Send a frame and wait for one, in as few calls as can be: this is the barrier."""
+    def receive_soon(self) -> bytes:
+        """The same in fewer calls, for a frame that is nearly always empty: the barrier's."""
+        if self.unread:
+            return self.receive()
         try:
-            with self._sending:
-                self.sock.sendall(frame(payload) if payload else EMPTY)
-            if self._buffer.data:
-                return self.receive()
             # A Unix socket would also wake a blocked `recv` when the other end reads.
             self._readable()
             data = self.sock.recv(len(EMPTY))

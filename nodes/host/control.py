@@ -7,26 +7,33 @@ from contextlib import suppress
 from vicinal.nodes.host.tracebacks import NotRepeatable, explain
 from vicinal.nodes.protocol import Command, Gone, Raised, Release, Report, pack_report
 from vicinal.transport.channel import Channel
+from vicinal.transport.gate import Passage
 
 PLAIN_RELEASE = Release()
 
 
 class Control:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, passage: Passage | None = None) -> None:
         self.due = False
         self.gone: set[int] = set()
         self.on_gone: Callable[[int], None] = lambda host: None
         self.fileno = channel.fileno
-        self._channel = channel
+        self._channel, self._passage = channel, passage
+        self._silent = False  # whether the gate released it, and it has said nothing since
 
     def report(self, report: Report) -> Command:
         """Answer the last command, and wait for the next."""
         if self.due:
             self.flush()
-        payload = self._channel.ask(pack_report(report, answers=True) if report else b"")
+        if self._silent and self._passage and not report:
+            self._passage.arrive()
+        else:
+            self._channel.send(pack_report(report, answers=True) if report else b"")
+        payload = self._receive()
         return self._command(payload) if payload else PLAIN_RELEASE
 
     def aside(self, report: Report) -> None:
+        self._silent = False  # the answer must not overtake this
         with suppress(EOFError):  # the next report finds that out too
             self._channel.send(pack_report(report, answers=False))
 
@@ -55,8 +62,13 @@ class Control:
             if not isinstance(command, Gone):
                 return command
             self._note(command)
-            payload = self._channel.receive()
+            payload = self._receive()
         return PLAIN_RELEASE
+
+    def _receive(self) -> bytes:
+        passage = self._passage
+        self._silent = silent = passage is not None and not self._channel.unread and passage.wait()
+        return b"" if silent else self._channel.receive_soon()
 
     def _note(self, notice: Gone) -> None:
         self.gone.add(notice.host)

@@ -13,6 +13,14 @@ from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
 
+_disregarded: set[tuple[int, int]] = set()  # each file's device and inode
+
+
+def disregard(descriptor: int) -> None:
+    """This file is Vicinal's own, and no reason to search for a program's."""
+    status = os.fstat(descriptor)
+    _disregarded.add((status.st_dev, status.st_ino))
+
 
 def open_files() -> list[Any]:
     """The objects that may hold unwritten data, in the order in which to close them."""
@@ -39,8 +47,9 @@ def _depth(file: Any) -> int:
 
 def _is_file(descriptor: str) -> bool:
     with suppress(OSError):
-        mode = os.fstat(int(descriptor)).st_mode
-        return int(descriptor) > 2 and (stat.S_ISREG(mode) or stat.S_ISFIFO(mode))
+        status = os.fstat(int(descriptor))
+        if int(descriptor) > 2 and (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
+            return (status.st_dev, status.st_ino) not in _disregarded
     return False
 
 

@@ -25,6 +25,7 @@ from vicinal.nodes.protocol import ALL_REAPED, STARTS_THREADS, SupervisorSetup
 from vicinal.nodes.state.shipment import Differs, become_worker
 from vicinal.transport.channel import DescriptorChannel
 from vicinal.transport.codec import decode, encode
+from vicinal.transport.gate import DESCRIPTORS, Gate, Passage
 
 GIVE_UP_LOADING = signal.SIGUSR2
 
@@ -35,6 +36,7 @@ class Supervisor:
     def __init__(self, channel: DescriptorChannel) -> None:
         self._channel = channel
         self._pids: dict[int, int] = {}
+        self._gate: Gate | None = None
 
     def run(self) -> NoReturn:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -100,6 +102,9 @@ class Supervisor:
     def _prepare(self, setup: SupervisorSetup) -> str | list[int] | None:
         self._setup = setup
         self._pages = StatusPages(setup.hosts)
+        if shared := self._channel.take_descriptors(DESCRIPTORS):
+            self._gate = Gate(shared)
+            leftovers.disregard(self._gate.file)
         self._tls = setup.make_tls() if setup.make_tls else None
         with suppress(OSError):
             os.chdir(setup.cwd)
@@ -138,9 +143,9 @@ class Supervisor:
             setup = self._setup
             measure = setup.instrument() if setup.instrument else lambda: None
             sock = socket.socket(fileno=descriptors[0])
-            worker = Worker(
-                self._job or pickle.loads(setup.job), sock, self._pages.of(host), measure
-            )
+            passage = Passage(self._gate, host, descriptors[0]) if self._gate else None
+            job = self._job or pickle.loads(setup.job)
+            worker = Worker(job, sock, passage, self._pages.of(host), measure)
             worker.run(setup.interface, self._tls, setup.log_levels)
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)

@@ -20,6 +20,7 @@ from vicinal.nodes.host.tracebacks import format_stack
 from vicinal.nodes.process import leftovers, logs
 from vicinal.nodes.protocol import Command, Halt, Job, Printed, Start
 from vicinal.transport.channel import Channel
+from vicinal.transport.gate import Passage
 
 WHERE_ARE_YOU = signal.SIGUSR1
 
@@ -85,16 +86,22 @@ class Worker(Control):
 
     current: "Worker | None" = None
 
-    def __init__(self, job: Job, sock: socket.socket, page: StatusPage, measure: Callable[[], Any]):
+    def __init__(
+        self,
+        job: Job,
+        sock: socket.socket,
+        passage: Passage | None,
+        page: StatusPage,
+        measure: Callable[[], Any],
+    ) -> None:
         sock.setblocking(True)  # whatever default timeout an import has set
-        super().__init__(Channel(sock))
+        super().__init__(Channel(sock), passage)
         self._outputs = [_Output(self, stream) for stream in ("stdout", "stderr")]
         self._tasks = Tasks(job, page, self._leave)
         self._page = page
         self._measure = measure
         self._starting = self._halting = False
-        # A child of the program must not keep the link open: its closing is the news of a death.
-        os.register_at_fork(after_in_child=sock.close)
+        os.register_at_fork(after_in_child=self._disown)
 
     def run(self, interface: str, tls: Any, log_levels: logs.Levels | None) -> NoReturn:
         sys.stdout, sys.stderr = self._outputs
@@ -142,6 +149,11 @@ class Worker(Control):
         elif type(command) is Halt:  # this process may be killed after its next report
             self._halting = self.due = True
         return command
+
+    def _disown(self) -> None:
+        """A program's child must not answer, nor keep the link open: that would hide a death."""
+        self._channel.close()
+        self._passage = None
 
     def _send_measured(self) -> None:
         if measured := self._measure():

@@ -4,6 +4,7 @@ import socket
 from typing import NamedTuple, Protocol
 
 from vicinal.nodes.host.status_page import Probe
+from vicinal.transport.gate import Gate
 
 
 class Exit(NamedTuple):
@@ -12,6 +13,8 @@ class Exit(NamedTuple):
 
 
 class Deployment(Protocol):
+    gate: Gate | None = None  # if its hosts share one with the launcher
+
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
         """Start these hosts, and give a control socket to each."""
 

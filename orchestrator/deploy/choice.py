@@ -16,6 +16,7 @@ from vicinal.orchestrator.deploy.local import LoadFailed, LocalDeployment
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement, memory_needed, place
 from vicinal.orchestrator.spec import RunSpec
+from vicinal.transport.gate import Gate
 
 _PROGRAM = "the program, or something that it refers to,"
 _NEGLIGIBLE = 1 << 20  # bytes
@@ -45,6 +46,7 @@ def deploy(
         cleanup.callback(deployment.close)
         placement = place(topology, options)
         _require_own_state(spec, reach, placement)
+        deployment.gate = Gate.create(placement.hosts)
         needs = placement.hosts, placement.files_per_host
         load = partial(deployment.load, instrument=instrument(), log_levels=logs.levels())
         try:

@@ -58,7 +58,7 @@ class LocalDeployment(Deployment):
             self._supervisor, (self._channel, self._sent) = 0, self._server.supervisor()
         self._supervisor = self._call(None)
         self._sent.close()
-        return self._call(pickle.dumps(setup))
+        return self._call(pickle.dumps(setup), self.gate.descriptors if self.gate else ())
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
         controls: list[socket.socket] = []
@@ -119,6 +119,8 @@ class LocalDeployment(Deployment):
             sock.close()
             self._sent.close()
             self._server.release()
+            if self.gate:
+                self.gate.close()
 
     def _kill_hosts(self) -> None:
         """The supervisor has died, so nobody else is left to do it."""

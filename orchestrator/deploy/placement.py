@@ -21,7 +21,7 @@ from vicinal.transport.switchboard import SPARE_DESCRIPTORS
 MOST_AUTO_EDGES = 20_000
 
 _SHARE_OF_PORTS = 0.75  # other programs need some too
-_SPARE_FILES = 32  # for trio, the control link and the program's own files
+_SPARE_FILES = 40  # for trio, the control link, the gate and the program's own files
 _BYTES_PER_VERTEX, _BYTES_PER_SLOT, _BYTES_PER_SOCKET, _BYTES_PER_PROCESS = 3000, 250, 5000, 3 << 20
 # A vertex costs as much time in a round as this many of its slots.
 _VERTEX_WEIGHT = {"edge": 1, "trunk": 8}

@@ -16,7 +16,10 @@ from vicinal.nodes.protocol import Report
 from vicinal.orchestrator.deploy.base import Deployment
 from vicinal.orchestrator.rounds.barrier import Barrier
 from vicinal.transport.frames import EMPTY, frame
+from vicinal.transport.gate import Gate
 from vicinal.transport.handshake import WOULD_BLOCK
+
+Commands = Iterable[tuple[int, bytes]] | bytes  # each host's, or the one that all are given
 
 _TICK_S = 0.1
 _CHUNK = 1 << 18
@@ -38,18 +41,26 @@ class ControlLinks:
         self._selector = DefaultSelector()
         self._unsent: dict[int, deque[memoryview]] = {}
         self.barrier = Barrier()
+        self._gate = deployment.gate
+        self._gated = False  # whether the gate released the hosts that are awaited
+        if self._gate:
+            self._selector.register(self._gate.bell, EVENT_READ)
 
     def add(self, hosts: list[int]) -> None:
         for host, sock in zip(hosts, self._deployment.spawn(hosts), strict=True):
             self.sockets[host] = sock
             sock.setblocking(False)
             self._selector.register(sock, EVENT_READ, host)
+            if self._gate:
+                self._gate.set_member(host, True)
 
     def remove(self, host: int) -> None:
         sock = self.sockets.pop(host)
         self._selector.unregister(sock)
         self._unsent.pop(host, None)
         self.barrier.forget(host)
+        if self._gate:
+            self._gate.set_member(host, False)
         sock.close()
 
     def tell(self, host: int, command: bytes) -> None:
@@ -70,7 +81,7 @@ class ControlLinks:
 
     def ask(
         self,
-        commands: Iterable[tuple[int, bytes]],
+        commands: Commands,
         timeout: float,
         stalls: Mapping[int, float] | None = None,
     ) -> set[int]:
@@ -79,6 +90,11 @@ class ControlLinks:
         if stalls:
             self._deployment.signal(list(stalls), signal.SIGSTOP)
         barrier.begin(time.monotonic(), timeout, stalls or {})
+        self._gated = False
+        if self._gate and commands == b"" and not self._unsent:
+            return self._release_through(self._gate)
+        if isinstance(commands, bytes):
+            commands = [(host, commands) for host in self.sockets]
         for host, command in commands:
             if host in self.sockets:
                 barrier.awaited[host] = None
@@ -92,6 +108,9 @@ class ControlLinks:
     def listen(self, timeout: float) -> None:
         for key, events in self._selector.select(timeout):
             host = key.data
+            if self._gate and host is None:
+                self._gate.hush()
+                continue
             if events & EVENT_WRITE:
                 self._flush(host)
             try:
@@ -103,6 +122,8 @@ class ControlLinks:
             if data:
                 for report in self.barrier.feed(host, data):
                     self._on_report(host, report)
+                if self._gate and host not in self.barrier.awaited:
+                    self._gate.unmark(host)
             else:
                 self.remove(host)
                 self._on_death(host)
@@ -114,12 +135,26 @@ class ControlLinks:
             self.remove(host)
         self._selector.close()
 
+    def _release_through(self, gate: Gate) -> set[int]:
+        """A plain release for all. Hosts that have something to say still use their sockets."""
+        barrier, self._gated = self.barrier, True
+        barrier.awaited = dict.fromkeys(self.sockets)
+        gate.open()
+        while not barrier.is_open and self._wait():
+            if gate.is_clear():
+                barrier.awaited.clear()
+        return set(filter(gate.is_marked, barrier.awaited))
+
     def _wait(self) -> bool:
         """Handle what comes next. False once the deadline has passed."""
         self._checkpoint()
         barrier, now = self.barrier, time.monotonic()
         overdue = barrier.is_overdue(now)
-        if barrier.quiet and len(barrier.awaited) > _MANY_HOSTS and not self._unsent:
+        if (
+            barrier.quiet
+            and len(barrier.awaited) > _MANY_HOSTS
+            and not (self._unsent or self._gated)
+        ):
             # Waking for each report would cost as much as a host's round, so wait for the last.
             last = select.poll()
             last.register(self.sockets[next(reversed(barrier.awaited))], select.POLLIN)

@@ -4,7 +4,7 @@ import math
 import pickle
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from vicinal.nodes import protocol
@@ -15,7 +15,7 @@ from vicinal.orchestrator.deploy.host_graphs import Dealer
 from vicinal.orchestrator.deploy.pickling import ship_data
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
-from vicinal.orchestrator.rounds.control_links import ControlLinks
+from vicinal.orchestrator.rounds.control_links import Commands, ControlLinks
 from vicinal.orchestrator.rounds.failures import Diagnosis, Failure
 from vicinal.transport.handshake import Address
 
@@ -78,11 +78,11 @@ class Fleet:
     def start_programs(self) -> None:
         start = pickle.dumps(protocol.Start())
         spawning = self._placement.topology.n / 10_000  # seconds that are not the programs' fault
-        self.ask([(host, start) for host in self.alive], self._timeout + spawning)
+        self.ask(start, self._timeout + spawning)
 
     def ask(
         self,
-        commands: Iterable[tuple[int, bytes]],
+        commands: Commands,
         timeout: float | None = None,
         stalls: Mapping[int, float] | None = None,
     ) -> None:
@@ -109,7 +109,7 @@ class Fleet:
             self._announce_death(host)
 
     def collect(self) -> None:
-        self.ask([(host, _COLLECT) for host in self.alive], self._launch_timeout)
+        self.ask(_COLLECT, self._launch_timeout)
 
     def collect_after_failure(self) -> None:
         """Gather the counters of the hosts that can still answer."""

@@ -11,6 +11,7 @@ from vicinal.nodes import protocol
 from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
+from vicinal.orchestrator.rounds.control_links import Commands
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.rounds.fleet import Fleet
 
@@ -144,11 +145,11 @@ class Stepper:
         if self._placement.mode == "process":
             self._fleet.kill(vertices)
 
-    def _releases(self, hold: bool) -> list[tuple[int, bytes]]:
+    def _releases(self, hold: bool) -> Commands:
         hosts, roster, plan = self._fleet.alive, self._roster, self._plan
         payload = _HOLD if hold else b""
         if not (roster.changed or plan.changed or self._inputs or self._broadcast):
-            return [(host, payload) for host in hosts]
+            return payload
         release = protocol.Release(hold, broadcast=self._broadcast)
         release.down = roster.down() if roster.changed else None
         release.rules = plan.rules if plan.changed else None

@@ -19,6 +19,7 @@ from vicinal.orchestrator.deploy.cluster.monitor import Monitor
 from vicinal.orchestrator.deploy.cluster.protocol import Contact
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.spec import RunSpec
+from vicinal.transport.gate import Gate
 from vicinal.transport.handshake import Identity
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ _TICK_S = 0.1
 
 
 class Cluster:
+    gate: Gate | None = None
+
     def __init__(
         self,
         layout: Layout,
