@@ -19,8 +19,7 @@ _BYTE_S = 8 / 250_000
 _WATTS = {"awake": 18.8e-3 * _VOLTS, "asleep": 20e-6 * _VOLTS}
 # Ten costs of 0.1 must empty a battery of 1, though their floating-point sum is less.
 _EMPTY = 1 - 1e-12
-
-Positions = list[int] | NDArray[Any]
+_FEW_ADDITIONS = 2000
 
 
 class _Default(float):
@@ -102,26 +101,26 @@ class Meter:
         self.spent[empty] = self.capacity[empty]
         return empty
 
-    def rounds_left(self, sleeping: Positions, listening: Positions) -> float:
+    def rounds_left(self, sleeping: list[int], listening: list[int]) -> float:
         """So many silent rounds leave all their batteries with some charge; a few more may too."""
         asleep, left = self._costs.asleep, math.inf
         if not self._limited:
             return left
         # A fault may put a listener to sleep.
         for positions, cost in (sleeping, asleep), (listening, max(asleep, self._costs.awake)):
-            if len(positions):
+            if positions:
                 limit = self._limits[positions]
                 most_added = cost + np.spacing(limit)  # with rounding
                 left = min(left, ((limit - self.spent[positions]) / most_added).min())
-        return max(left // 1 - 1, 0) if left < math.inf else left
+        return max(int(left) - 1, 0) if left < math.inf else left
 
-    def charge_steadily(self, sleeping: Positions, listening: Positions, rounds: int) -> None:
+    def charge_steadily(self, sleeping: list[int], listening: list[int], rounds: int) -> None:
         """Pay for so many silent rounds, which `rounds_left` allows."""
         costs = np.zeros(len(self.spent))
         costs[sleeping], costs[listening] = self._costs.asleep, self._costs.awake
         self.spent[:] = add_repeatedly(self.spent, costs, rounds)
 
-    def charge_in_turn(self, positions: Positions, asleep: NDArray[np.bool_]) -> None:
+    def charge_in_turn(self, positions: NDArray[Any], asleep: NDArray[np.bool_]) -> None:
         """The same where a fault switches radios off. `asleep` has a row for each round."""
         costs = np.array([self._costs.awake, self._costs.asleep], float).take(asleep.view(np.uint8))
         costs[0] += self.spent[positions]
@@ -133,6 +132,8 @@ def add_repeatedly(totals: NDArray[Any], costs: NDArray[Any], times: int) -> NDA
 
     Between two powers of two, each addition but the first is rounded by the same amount.
     """
+    if times * len(totals) <= _FEW_ADDITIONS:
+        return np.add.accumulate(np.array([totals, costs]).repeat([1, times], axis=0))[-1]
     left = np.full(len(totals), float(times))
     while left.any():
         power = np.spacing(totals) * 2.0**53  # the next above

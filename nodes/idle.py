@@ -10,6 +10,7 @@ class Idle:
     def __init__(self) -> None:
         self.until: dict[int, int] = {}  # each goes on when `node.round` is that
         self.listening: set[int] = set()
+        self.charged_until = 0.0  # all their batteries are known to last until this round
         self._due: dict[int, set[int]] = {}  # by round
 
     @property
@@ -17,7 +18,7 @@ class Idle:
         return min(self._due, default=math.inf)
 
     def add(self, position: int, until: int, listening: bool) -> None:
-        self.until[position] = until
+        self.until[position], self.charged_until = until, 0
         self._due.setdefault(until, set()).add(position)
         if listening:
             self.listening.add(position)

@@ -29,24 +29,27 @@ def quiet_until(context: Context, judge: Judge, rules: Collection[HostRule]) -> 
     # A multiple, so that the answer seldom changes and need not be reported again.
     needed = min(needed, round - round % span + span)
     if context.meter:
-        lasts = context.meter.rounds_left(context.output.sleeping, list(idle.listening))
-        needed = min(needed, round + lasts)
+        if idle.charged_until <= round:
+            lasts = context.meter.rounds_left(context.output.sleeping, list(idle.listening))
+            idle.charged_until = round + lasts
+        needed = min(needed, idle.charged_until)
     return int(needed)
 
 
 def charge_skipped(context: Context, rules: Iterable[HostRule], skipped: range) -> None:
     """Pay for these rounds as if each were taken."""
-    meter, listening = context.meter, np.array(sorted(context.idle.listening), np.int64)
+    meter, listening = context.meter, list(context.idle.listening)
     assert meter
     sleeps = [r for r in rules if isinstance(r.fault, faults.Sleep) and r.acting(skipped)]
-    if not (sleeps and len(listening)):
+    if not (sleeps and listening):
         return meter.charge_steadily(context.output.sleeping, listening, len(skipped))
-    meter.charge_steadily(context.output.sleeping, listening[:0], len(skipped))
+    meter.charge_steadily(context.output.sleeping, [], len(skipped))
+    positions = np.array(listening)
     for rounds in draws.batches(skipped, len(listening)):
         asleep = np.zeros((len(rounds), len(listening)), bool)
         for rule in sleeps:
-            asleep |= rule.dozing(listening, rounds) & rule.active(rounds)
-        meter.charge_in_turn(listening, asleep)
+            asleep |= rule.dozing(positions, rounds) & rule.active(rounds)
+        meter.charge_in_turn(positions, asleep)
 
 
 def _draws_while_idle(fault: faults.Fault, context: Context) -> bool:

@@ -114,7 +114,7 @@ def test_many_additions_at_once_round_as_each_would():
     totals[2::10] = 8 - 1000 * np.minimum(costs[2::10], 1e-3)
     expected = totals.copy()
     for times in range(20_001):
-        if times < 10 or times % 997 == 0:
+        if times < 20 or times % 997 == 0:
             assert add_repeatedly(totals, costs, times).tolist() == expected.tolist()
         expected += costs
 
