@@ -9,7 +9,9 @@ import trio
 from support import cli
 
 import vicinal
+from vicinal import draws
 from vicinal.nodes.energy import add_repeatedly
+from vicinal.nodes.faults.bursts import Bursts
 
 LONG = 10**12
 
@@ -117,6 +119,14 @@ def test_many_additions_at_once_round_as_each_would():
         if times < 20 or times % 997 == 0:
             assert add_repeatedly(totals, costs, times).tolist() == expected.tolist()
         expected += costs
+
+
+@pytest.mark.parametrize(("p", "burst"), [(0.5, 1), (0.49, 1), (0.55, 1.3), (0.1, 4), (0.3, 900)])
+def test_bursts_are_the_same_after_a_skip(p, burst):
+    keys = draws.counter_keys(1, 50)
+    each_round, skipping = Bursts(keys, p, burst, 0)(range(3000)), Bursts(keys, p, burst, 0)
+    for round in 2, 5, 6, 40, 141, 2999:
+        assert skipping(range(round, round + 1)).tolist() == [each_round[round].tolist()]
 
 
 def test_a_long_run_is_stored_queried_replayed_and_reported(tmp_path):
