@@ -1,7 +1,7 @@
 """Models from factors on any number of variables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from vicinal.models.tables import (
     Factor,
     Floats,
     Pool,
+    Table,
     Weights,
     checked_logs,
     infeasible,
@@ -115,19 +116,26 @@ def assemble(
     for scope, logs in small.items():
         if len(scope) == 1:
             weights[scope[0]] = pool.weights(logs)
-    edges = map(tuple, graph.edges.tolist())
-    tables = [pool.table(small[edge]) if edge in small else ONES for edge in edges]
+    tables: list[Table] = [ONES] * graph.edge_count
+    pairs = [scope for scope in small if len(scope) == 2]
+    for edge, pair in zip(graph.edge_numbers(pairs).tolist(), pairs, strict=True):
+        tables[edge] = pool.table(small[pair])
     return Model(graph, weights, tables, name, [], factors)
 
 
 def linked_pairs(scopes: Iterable[tuple[int, ...]]) -> Any:
     """A row for each two variables of each scope."""
-    pairs = (pair for scope in scopes for pair in combinations(scope, 2))
-    return np.fromiter(pairs, np.dtype((np.int64, 2)))
+    pairs = [np.empty((0, 2), np.int64)]
+    for size, alike in groupby(sorted(scopes, key=len), len):
+        columns = np.column_stack(np.triu_indices(size, 1))
+        pairs.append(np.array(list(alike), np.int64)[:, columns].reshape(-1, 2))
+    return np.concatenate(pairs)
 
 
 def _ascending(factor: Given) -> Given:
     scope, table = factor
+    if sorted(scope) == list(scope):
+        return factor
     axes = sorted(range(len(scope)), key=scope.__getitem__)
     if isinstance(table, Clause):
         return tuple(sorted(scope)), Clause(tuple(table.forbidden[axis] for axis in axes))

@@ -5,8 +5,10 @@ edges to numbers.
 """
 
 import math
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -15,13 +17,16 @@ import numpy as np
 from vicinal.errors import InputError
 from vicinal.limits import require_memory
 from vicinal.models.factor_graph import assemble
+from vicinal.models.grouping import first_places, picked
 from vicinal.models.model import Model
-from vicinal.models.mrf import edge_ends
+from vicinal.models.mrf import named_edges
 from vicinal.models.tables import (
     UNEQUAL,
     Clause,
     Dense,
     Diagonal,
+    Floats,
+    Integers,
     Pool,
     Table,
     Weights,
@@ -34,6 +39,8 @@ from vicinal.wording import quoted
 
 # Beyond this, rounding in a sum of logarithms would show in the probabilities.
 MAX_STRENGTH = 1e6
+_STRENGTH = -MAX_STRENGTH, MAX_STRENGTH, f"must be within ±{MAX_STRENGTH:,.0f}"
+_RANGES = {"beta": _STRENGTH, "field": _STRENGTH, "fugacity": (0, math.inf, "must not be negative")}
 
 Parameter = float | str | Mapping[Any, float]
 Made = TypeVar("Made")
@@ -59,7 +66,7 @@ def hardcore(graph: Any, fugacity: Parameter = 1.0) -> Model:
     topology = load(graph)
     tables: list[Table] = [Dense(np.array([[0.0, 0.0], [0.0, -np.inf]]))] * topology.edge_count
     name = _name("hardcore", fugacity=fugacity)
-    return Model(topology, _per_vertex(topology, "fugacity", fugacity, _member), tables, name)
+    return Model(topology, _per_vertex(topology, "fugacity", fugacity, _members), tables, name)
 
 
 def dominating_set(graph: Any, fugacity: Parameter = 1.0) -> Model:
@@ -68,9 +75,11 @@ def dominating_set(graph: Any, fugacity: Parameter = 1.0) -> Model:
     The model's network joins the vertices that are at most two hops apart.
     """
     topology = load(graph)
-    weights = _per_vertex(topology, "fugacity", fugacity, _member)
-    closed = ((v, *topology.neighbors(v).tolist()) for v in range(topology.n))
-    clauses = [(scope, Clause((0,) * len(scope))) for scope in closed]
+    weights = _per_vertex(topology, "fugacity", fugacity, _members)
+    others, clause = topology.indices.tolist(), cache(lambda size: Clause((0,) * size))
+    bounds = enumerate(pairwise(topology.indptr.tolist()))
+    closed = (tuple(sorted([vertex, *others[start:end]])) for vertex, (start, end) in bounds)
+    clauses = [(scope, clause(len(scope))) for scope in closed]
     name = _name("dominating-set", fugacity=fugacity)
     model = assemble(topology.labels, weights, clauses, name, topology.name)
     model.topology.attrs, model.topology.shape = topology.attrs, topology.shape
@@ -81,8 +90,8 @@ def dominating_set(graph: Any, fugacity: Parameter = 1.0) -> Model:
 def ising(graph: Any, beta: Parameter, field: Parameter = 0.0) -> Model:
     """Values 0 and 1 are the spins -1 and +1, with weight exp(Σ beta·s·s' + Σ field·s)."""
     topology = load(graph)
-    weights = _per_vertex(topology, "field", field, lambda h: Weights(np.array([-h, _strength(h)])))
-    tables = _per_edge(topology, "beta", beta, lambda b: Diagonal(_strength(b), -b))
+    weights = _per_vertex(topology, "field", field, _spins)
+    tables = _per_edge(topology, "beta", beta, lambda b: map(Diagonal, b.tolist(), (-b).tolist()))
     return Model(topology, weights, tables, _name("ising", beta=beta, field=field))
 
 
@@ -90,7 +99,7 @@ def potts(graph: Any, q: int, beta: Parameter) -> Model:
     """`q` values, with a factor exp(beta) for each edge whose ends agree."""
     topology = load(graph)
     weights = [Weights(np.zeros(require_values(q, "potts")))] * topology.n
-    tables = _per_edge(topology, "beta", beta, lambda b: Diagonal(_strength(b)))
+    tables = _per_edge(topology, "beta", beta, lambda b: map(Diagonal, b.tolist()))
     return Model(topology, weights, tables, _name("potts", q=q, beta=beta))
 
 
@@ -107,71 +116,79 @@ def _checked_colors(colors: Any, q: int, label: Any) -> list[int]:
     return listed
 
 
-def _member(fugacity: float) -> Weights:
-    if fugacity < 0:
-        raise ValueError("must not be negative")
-    return Weights(np.array([0.0, math.log(fugacity) if fugacity else -np.inf]))
+def _members(fugacities: Floats) -> Iterable[Weights]:
+    # numpy's logarithm rounds differently on some processors.
+    logs = [math.log(fugacity) if fugacity else -np.inf for fugacity in fugacities.tolist()]
+    return map(Weights, np.column_stack([np.zeros(len(logs)), logs]))
 
 
-def _strength(value: float) -> float:
-    if abs(value) > MAX_STRENGTH:
-        raise ValueError(f"must be within ±{MAX_STRENGTH:,.0f}")
-    return value
+def _spins(fields: Floats) -> Iterable[Weights]:
+    return map(Weights, np.column_stack([-fields, fields]))
 
 
 def _per_vertex(
-    topology: Topology, name: str, parameter: Parameter, make: Callable[[float], Weights]
+    topology: Topology, name: str, parameter: Parameter, make: Callable[[Floats], Iterable[Weights]]
 ) -> list[Weights]:
-    make = cache(make)
     if isinstance(parameter, str):
         values = [topology.attrs.get(v, {}).get(parameter) for v in range(topology.n)]
     elif isinstance(parameter, Mapping):
-        by_number = {topology.number(label, name): value for label, value in parameter.items()}
-        values = [by_number.get(vertex) for vertex in range(topology.n)]
+        values = _placed(parameter, topology.numbers(parameter, name), topology.n)
     else:
-        return [_made(make, parameter, name)] * topology.n
-    return [
-        _made(make, value, f"{_source(name, parameter)} of vertex {label!r}")
-        for label, value in zip(topology.labels, values, strict=True)
-    ]
+        return _made(make, [parameter], name, lambda _: name) * topology.n
+    source, labels = _source(name, parameter), topology.labels
+    return _made(make, values, name, lambda vertex: f"{source} of vertex {labels[vertex]!r}")
 
 
 def _per_edge(
-    topology: Topology, name: str, parameter: Parameter, make: Callable[[float], Table]
+    topology: Topology, name: str, parameter: Parameter, make: Callable[[Floats], Iterable[Table]]
 ) -> list[Table]:
-    make = cache(make)
-    if not isinstance(parameter, str | Mapping):
-        return [_made(make, parameter, name)] * topology.edge_count
-    by_edge = _by_edge(topology, name, parameter) if isinstance(parameter, Mapping) else {}
-    tables = []
-    for u, v in topology.edges.tolist():
-        edge = topology.labels[u], topology.labels[v]
-        if isinstance(parameter, str):
-            value = topology.edge_attrs.get((u, v), {}).get(parameter)
-        else:
-            value = by_edge.get((u, v))
-        tables.append(_made(make, value, f"{_source(name, parameter)} of edge {edge!r}"))
-    return tables
+    if isinstance(parameter, str):
+        ends = zip(*topology.edges.T.tolist(), strict=True)
+        values = [topology.edge_attrs.get(edge, {}).get(parameter) for edge in ends]
+    elif isinstance(parameter, Mapping):
+        values = _placed(parameter, named_edges(topology, parameter, name)[1], topology.edge_count)
+    else:
+        return _made(make, [parameter], name, lambda _: name) * topology.edge_count
+
+    def what(edge: int) -> str:
+        ends = tuple(topology.labels[end] for end in topology.edges[edge])
+        return f"{_source(name, parameter)} of edge {ends!r}"
+
+    return _made(make, values, name, what)
 
 
-def _by_edge(topology: Topology, name: str, given: Mapping[Any, float]) -> dict[Any, float]:
-    by_edge = {}
-    for edge, value in given.items():
-        if (key := tuple(sorted(edge_ends(topology, edge, name)))) in by_edge:
-            raise InputError(f"{name} has edge {edge!r} in both directions; give it once")
-        by_edge[key] = value
-    return by_edge
+def _placed(given: Mapping[Any, float], places: Integers, count: int) -> list[Any]:
+    values = np.full(count, None)
+    values[places] = np.fromiter(given.values(), object, len(places))
+    return values.tolist()
 
 
-def _made(make: Callable[[float], Made], value: Any, what: str) -> Made:
-    if value is None:
-        raise InputError(f"{what} is missing")
+def _made(
+    make: Callable[[Floats], Iterable[Made]],
+    values: list[Any],
+    name: str,
+    what: Callable[[int], str],
+) -> list[Made]:
+    """One object for all equal values. `what` names the value at a place."""
+    low, high, problem = _RANGES[name]
+    numbers = _as_floats(values)
+    if len(bad := np.flatnonzero(~np.isfinite(numbers) | (numbers < low) | (numbers > high))):
+        if values[place := int(bad[0])] is None:
+            raise InputError(f"{what(place)} is missing")
+        problem = problem if np.isfinite(numbers[place]) else "must be a finite number"
+        raise InputError(f"{what(place)} {problem}, got {quoted(values[place])}")
+    firsts, kinds = first_places(numbers)
+    return picked(list(make(numbers[firsts])), kinds)
+
+
+def _as_floats(values: list[Any]) -> Floats:
+    """NaN for all that no float can hold."""
+    if not all(issubclass(kind, Real) for kind in set(map(type, values))):
+        values = [value if isinstance(value, Real) else math.nan for value in values]
     try:
-        if not isinstance(value, Real) or not math.isfinite(value):
-            raise ValueError("must be a finite number")
-        return make(float(value))
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{what} {error}, got {quoted(value)}") from None
+        return np.array(values, np.float64)
+    except OverflowError:
+        return np.array([float(v) if abs(v) <= sys.float_info.max else math.nan for v in values])
 
 
 def _source(name: str, parameter: Parameter) -> str:

@@ -31,10 +31,23 @@ def kinds(*columns: NDArray[Any]) -> Kinds:
     return Kinds(examples[examples >= 0], (np.cumsum(examples >= 0) - 1)[keys])
 
 
+def first_places(values: NDArray[Any]) -> Kinds:
+    """Of each different value, ascending. Objects made in this order lie near their neighbours."""
+    _, numbers = np.unique(values, return_inverse=True)
+    firsts = np.full(numbers.max(initial=-1) + 1, len(values))
+    np.minimum.at(firsts, numbers, np.arange(len(values)))
+    is_first = np.zeros(len(values), bool)
+    is_first[firsts] = True
+    return Kinds(np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts][numbers])
+
+
 def row_kinds(rows: NDArray[Any]) -> Kinds:
-    """Of the rows of a matrix of any type, byte for byte."""
-    whole = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
-    return Kinds(*np.unique(whole, return_index=True, return_inverse=True)[1:])
+    """`first_places` of the rows of a matrix, byte for byte."""
+    return first_places(np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0])
+
+
+def by_identity(objects: list[Any]) -> Kinds:
+    return first_places(np.fromiter(map(id, objects), np.int64, len(objects)))
 
 
 def groups(*columns: NDArray[Any]) -> list[Indices]:

@@ -13,6 +13,7 @@ from vicinal.errors import InputError
 from vicinal.models.feasibility import Rule, obeyed, rules_of_terms, rules_of_weights
 from vicinal.models.flat import FlatTables, FlatWeights, Sides
 from vicinal.models.folding import Folding
+from vicinal.models.grouping import groups, kinds, picked
 from vicinal.models.substitution import substituted
 from vicinal.models.tables import (
     ONES,
@@ -20,12 +21,12 @@ from vicinal.models.tables import (
     Factor,
     Floats,
     Integers,
-    Pool,
     Table,
     Weights,
     distinct,
     infeasible,
     normalized,
+    pooled_weights,
 )
 from vicinal.topologies.graph import Label, Topology
 
@@ -121,18 +122,28 @@ class Model:
         """The model conditioned on these vertices having these values."""
         if not isinstance(evidence, Mapping):
             raise InputError(f"evidence maps vertices to values, got {type(evidence).__name__}")
-        weights, pool = list(self.weights), Pool()
-        for label, value in evidence.items():
-            vertex = self.topology.number(label, "evidence")
-            old = weights[vertex]
-            if not isinstance(value, int | np.integer) or not 0 <= value < old.q:
+        labels, values = list(evidence), list(evidence.values())
+        vertices = self.topology.numbers(labels, "evidence")
+        for label, value, q in zip(labels, values, self.sizes[vertices].tolist(), strict=True):
+            if not isinstance(value, int | np.integer) or not 0 <= value < q:
                 raise InputError(
-                    f"evidence: vertex {label!r} has the values 0 to {old.q - 1}, got {value!r}"
+                    f"evidence: vertex {label!r} has the values 0 to {q - 1}, got {value!r}"
                 )
-            if old.logs[int(value)] == -np.inf:
-                raise infeasible(f"the evidence {value} has weight zero at vertex {label!r}")
-            weights[vertex] = pool.weights(np.where(np.arange(old.q) == value, old.logs, -np.inf))
-        return Model(self.topology, weights, self.tables, self.name, list(self.notes), self.factors)
+        observed = np.array(values, np.int64)
+        if len(bad := np.flatnonzero(~self.flat_weights.allows(vertices, observed))):
+            value, label = values[bad[0]], labels[bad[0]]
+            raise infeasible(f"the evidence {value} has weight zero at vertex {label!r}")
+        weights = np.fromiter(self.weights, object, self.topology.n)
+        for alike in groups(self.sizes[vertices]):
+            examples, numbers = kinds(self.flat_weights.numbers[vertices[alike]], observed[alike])
+            some, kept = vertices[alike[examples]], observed[alike[examples]]
+            logs = np.full((len(some), self.sizes[some[0]]), -np.inf)
+            logs[np.arange(len(some)), kept] = self.flat_weights.at(some, kept)
+            found = pooled_weights(logs)
+            weights[vertices[alike]] = picked(found.items, found.numbers[numbers])
+        return Model(
+            self.topology, weights.tolist(), self.tables, self.name, list(self.notes), self.factors
+        )
 
     @cached_property
     def folded(self) -> "Model":

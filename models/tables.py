@@ -1,6 +1,8 @@
 """Weights, tables and factors. They hold logarithms, so no degree makes a product overflow."""
 
 import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
-from vicinal.models.grouping import row_kinds
+from vicinal.models.grouping import by_identity, groups, picked, row_kinds
 
 MAX_VALUES = 65_536
 
@@ -128,11 +130,8 @@ def distinct(objects: list[Any]) -> Distinct:
     """By identity, in the order of their first places."""
     if not objects or (objects[0] is objects[-1] and objects.count(objects[0]) == len(objects)):
         return Distinct(objects[:1], np.zeros(len(objects), np.int32))
-    ids = np.fromiter(map(id, objects), np.int64, len(objects))
-    _, firsts, numbers = np.unique(ids, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    items = [objects[place] for place in firsts[order].tolist()]
-    return Distinct(items, np.argsort(order).astype(np.int32)[numbers])
+    firsts, numbers = by_identity(objects)
+    return Distinct(picked(objects, firsts), numbers.astype(np.int32))
 
 
 class Pool:
@@ -147,7 +146,7 @@ class Pool:
     def table(self, logs: Floats) -> Table:
         key = _fingerprint(logs)
         if key not in self._made:
-            self._made[key] = _simplest(logs) if logs.ndim == 2 else Dense(logs.copy())
+            self._made[key] = _simplest(logs[None])[0] if logs.ndim == 2 else Dense(logs.copy())
         return self._made[key]
 
 
@@ -157,16 +156,27 @@ def pooled_weights(logs: Floats) -> Distinct:
     return Distinct(list(map(Weights, logs[examples])), numbers)
 
 
+def pooled_tables(logs: Floats) -> Distinct:
+    """`Pool.table` for each matrix in a stack."""
+    examples, numbers = row_kinds(logs.reshape(len(logs), -1))
+    return Distinct(_simplest(logs[examples]), numbers)
+
+
 def _fingerprint(logs: Floats) -> tuple[Any, ...]:
     return logs.shape, hashlib.sha256(np.ascontiguousarray(logs).data).digest()
 
 
-def _simplest(logs: Floats) -> Table:
-    diagonal = Diagonal(float(logs[0, 0]), float(logs.flat[min(1, logs.size - 1)]))
-    rows, columns = np.ogrid[: logs.shape[0], : logs.shape[1]]
-    if diagonal.different > -np.inf and (logs == diagonal.at(rows, columns)).all():
-        return diagonal
-    return Dense(np.ascontiguousarray(logs))
+def _simplest(stack: Floats) -> list[Table]:
+    entries = stack.reshape(len(stack), -1)
+    same, different = entries[:, :1], entries[:, :2][:, -1:]
+    patterns = np.where(np.eye(stack.shape[1], stack.shape[2], dtype=bool).ravel(), same, different)
+    is_diagonal = (entries == patterns).all(axis=1) & (different[:, 0] > -np.inf)
+    return [
+        Diagonal(same.item(place), different.item(place)) if simple else Dense(logs)
+        for place, (simple, logs) in enumerate(
+            zip(is_diagonal.tolist(), np.ascontiguousarray(stack), strict=True)
+        )
+    ]
 
 
 def allowed_logs(table: Table | Clause, *weights: Weights) -> Floats:
@@ -201,6 +211,23 @@ def checked_logs(entries: Any, dimensions: int, what: str) -> Floats:
         raise InputError(f"{what}: all zero, so the model has no feasible state")
     with np.errstate(divide="ignore"):
         return np.log(array)
+
+
+def checked_stacks(
+    given: list[Any], dimensions: int, what: Callable[[int], str]
+) -> Iterator[tuple[Integers, Floats]]:
+    """`checked_logs` for many: the places of those of one shape, and their logarithms."""
+    with suppress(TypeError, ValueError, OverflowError, InputError):
+        if (stack := np.array(given)).ndim == dimensions + 1 and stack.dtype.kind in "biuf":
+            checked_logs(stack[0], dimensions, "")
+            rows = (stack := stack.astype(np.float64)).reshape(len(stack), -1)
+            if rows.min() >= 0 and rows.max() < np.inf and rows.any(axis=1).all():
+                with np.errstate(divide="ignore"):
+                    logs = np.log(stack)
+                return iter([(np.arange(len(given)), logs)])
+    each = [checked_logs(entries, dimensions, what(place)) for place, entries in enumerate(given)]
+    shapes = np.array([logs.shape for logs in each], np.int64).reshape(-1, dimensions)
+    return ((alike, np.array([each[place] for place in alike])) for alike in groups(*shapes.T))
 
 
 def infeasible(reason: str) -> InputError:

@@ -1,6 +1,6 @@
 """A simple undirected graph as arrays, which is how the orchestrator holds a million vertices."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -99,6 +99,14 @@ class Topology:
         wanted = np.asarray(vertices, dtype=np.int64) * self.n + np.asarray(neighbors, np.int64)
         return np.searchsorted(self.owners.astype(np.int64) * self.n + self.indices, wanted)
 
+    def edge_numbers(self, pairs: ArrayLike) -> NDArray[np.int64]:
+        """The row of `edges` for each pair of vertices, in either order; -1 if there is none."""
+        one, other = np.asarray(pairs, np.int64).reshape(-1, 2).T
+        wanted = np.minimum(one, other) * self.n + np.maximum(one, other)
+        known = np.append(self.edges[:, 0] * np.int64(self.n) + self.edges[:, 1], self.n**2)
+        numbers = known.searchsorted(wanted)
+        return np.where(known[numbers] == wanted, numbers, -1)
+
     def slots_of(self, vertices: NDArray[Any]) -> NDArray[np.int64]:
         """Those of each vertex, one after another."""
         return spans(self.indptr[vertices], self.indptr[vertices + 1])
@@ -120,6 +128,13 @@ class Topology:
             examples = ", ".join(map(repr, self.labels[:4])) + (", ..." if self.n > 4 else "")
             problem = f"{self.name} has no vertex {label!r} (its vertices: {examples})"
             raise InputError(f"{where}: {problem}" if where else problem) from None
+
+    def numbers(self, labels: Collection[Label], where: str = "") -> NDArray[np.int64]:
+        """`number` for many labels."""
+        try:
+            return np.fromiter(map(self._numbers.__getitem__, labels), np.int64, len(labels))
+        except (KeyError, TypeError):
+            return np.array([self.number(label, where) for label in labels])
 
     @cached_property
     def _numbers(self) -> dict[Label, int]:

@@ -7,8 +7,9 @@ import heapq
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
 
 from vicinal.models.enumeration import count_states
 from vicinal.models.factor_graph import linked_pairs
@@ -38,17 +39,16 @@ _NONE = Order(math.inf, [])
 
 def find_order(model: Model, limit: int = MAX_ENTRIES) -> list[int] | None:
     """The cheapest order found for a folded model's free vertices; None if the model is wide."""
-    sizes = [len(own.support) for own in model.weights]
-    free = [vertex for vertex, size in enumerate(sizes) if size > 1]
-    if len(free) > MAX_VARIABLES:
+    if np.count_nonzero(model.choices > 1) > MAX_VARIABLES:
         return None
-    scopes, entries = [], 0.0
-    for scope, _ in model.terms():
-        scopes.append(scope)
-        entries += count_states([sizes[vertex] for vertex in scope])
-        if entries > limit:
-            return None
-    search = _Search(Topology.from_edges(range(len(sizes)), linked_pairs(scopes)), sizes)
+    sizes, free = model.choices.tolist(), np.flatnonzero(model.choices > 1).tolist()
+    edges = model.topology.edges[model.flat_tables.joins[model.flat_tables.numbers]]
+    scopes = [scope for scope, _ in model.factors]
+    entries = sum(count_states([sizes[vertex] for vertex in scope]) for scope in scopes)
+    if entries + model.choices[edges].prod(axis=1).sum() > limit:
+        return None
+    graph = Topology.from_edges(range(len(sizes)), np.concatenate([edges, linked_pairs(scopes)]))
+    search = _Search(graph, sizes)
     outward = search.cuthill_mckee(free)
     best = min(search.priced(order, limit) for order in (free, outward[::-1]))
     if best.entries > _ENTRIES_PER_STEP * len(free) / 16 and search.may_be_narrow(outward, limit):
@@ -58,24 +58,29 @@ def find_order(model: Model, limit: int = MAX_ENTRIES) -> list[int] | None:
 
 class _Search:
     def __init__(self, graph: Topology, sizes: list[int]) -> None:
-        self._around = [graph.neighbors(vertex).tolist() for vertex in range(graph.n)]
-        self._sizes = sizes
+        self._graph, self._sizes = graph, sizes
+        self._ends, self._others = graph.indptr.tolist(), graph.indices.data
         self._random = random.Random(0).random
+
+    def _around(self, vertex: int) -> list[int]:
+        return self._others[self._ends[vertex] : self._ends[vertex + 1]].tolist()
 
     def cuthill_mckee(self, vertices: list[int]) -> list[int]:
         """Breadth first, low degrees first. scipy's breaks ties differently on some processors."""
-
-        def by_degree(some: Iterable[int]) -> list[int]:
-            return sorted(some, key=lambda vertex: len(self._around[vertex]))
-
+        graph, ends = self._graph, self._ends
+        degrees = graph.degrees
+        keys = graph.owners.astype(np.int64) * graph.n + degrees[graph.indices]
+        others = graph.indices[np.argsort(keys, kind="stable")].data
         order: list[int] = []
-        seen: set[int] = set()
-        for root in by_degree(vertices):
-            queue = [] if root in seen else [root]
-            seen.add(root)
+        seen = [False] * graph.n
+        for root in sorted(vertices, key=degrees.tolist().__getitem__):
+            queue = [] if seen[root] else [root]
+            seen[root] = True
             for vertex in queue:
-                queue += (fresh := by_degree(v for v in self._around[vertex] if v not in seen))
-                seen.update(fresh)
+                for other in others[ends[vertex] : ends[vertex + 1]]:
+                    if not seen[other]:
+                        seen[other] = True
+                        queue.append(other)
             order += queue
         return order
 
@@ -84,7 +89,7 @@ class _Search:
         inherited: dict[int, set[int]] = defaultdict(set)
         total = 0.0
         for index, vertex in enumerate(order):
-            scope = {*inherited.pop(vertex, ()), *self._around[vertex]}
+            scope = {*inherited.pop(vertex, ()), *self._around(vertex)}
             scope = {other for other in scope if place[other] > index}
             total += (size := self._table_size(vertex, scope))
             if size > MAX_TABLE or total > limit:
@@ -124,7 +129,7 @@ class _Search:
     def _min_fill(self, vertices: list[int], limit: float, weighted: bool = False) -> Order:
         """Each time, the vertex that leaves the fewest new edges among its neighbours."""
         inside, size_of = set(vertices), self._sizes.__getitem__
-        graph = {vertex: inside.intersection(self._around[vertex]) for vertex in vertices}
+        graph = {vertex: inside.intersection(self._around(vertex)) for vertex in vertices}
         ties = {vertex: self._random() for vertex in vertices}
 
         def score(vertex: int) -> tuple[float, float, int]:
@@ -134,7 +139,7 @@ class _Search:
             elif weighted:
                 fill = sum(size_of(u) * sum(map(size_of, near - graph[u] - {u})) for u in near)
             else:
-                fill = sum(len(near - graph[u]) for u in near) - len(near)
+                fill = sum(map(len, map(near.difference, map(graph.__getitem__, near)))) - len(near)
             return fill, ties[vertex], vertex
 
         scores = {vertex: score(vertex) for vertex in vertices}

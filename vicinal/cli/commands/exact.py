@@ -1,5 +1,6 @@
 """`vicinal exact`: the marginals of a narrow model, and what each chain does on a tiny one."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -112,11 +113,12 @@ def _rows(facts: dict[str, Any], truth: "Exact") -> dict[str, str]:
 
     alpha = facts["total_influence"]
     condition = "holds" if contracts(alpha) else "is not shown"
+    bound = "no bound on α" if math.isinf(alpha) else f"α ≤ {alpha:.6g}"
     plain = f"Z = {truth.partition:.10g}, " if abs(truth.log_partition) < 700 else ""
     rows = {
         "states": f"{truth.feasible_states:,} feasible" if truth.enumerable else "too many to list",
         "partition": f"{plain}ln Z = {truth.log_partition:.10g}",
-        "influence": f"α ≤ {alpha:.6g}: Dobrushin's condition {condition}",
+        "influence": f"{bound}: Dobrushin's condition {condition}",
         "marginals": sampling.marginals_table(truth.marginals),
     }
     lines = [

@@ -116,12 +116,16 @@ def _table(rows: list["Mixing"]) -> str:
     def shown(rounds: int | None) -> str:
         return "over the limit" if rounds is None else f"{rounds:,}"
 
+    def middle_half(row: "Mixing") -> str:
+        upper = "" if row.lower_quartile is None else f" to {shown(row.upper_quartile)}"
+        return shown(row.lower_quartile) + upper
+
     return sampling.table(
         ["topology", "n", "Δ", "algorithm", "median rounds", "middle half"],
         [
             [
                 *(row.topology, row.n, row.max_degree, row.algorithm, shown(row.median)),
-                f"{shown(row.lower_quartile)} to {shown(row.upper_quartile)}",
+                middle_half(row),
             ]
             for row in rows
         ],
