@@ -12,8 +12,8 @@ from vicinal.models.cnf import read_cnf
 from vicinal.models.model import Model
 from vicinal.models.uai import read_evidence, read_uai
 from vicinal.topologies.graph import Topology
-from vicinal.topologies.loading import load
-from vicinal.topologies.text import extension
+from vicinal.topologies.loading import is_file, load
+from vicinal.topologies.text import extension, read_bytes
 
 # Each kind's function, its required keys and its optional ones.
 KINDS: dict[str, tuple[Callable[..., Model], list[str], list[str]]] = {
@@ -23,6 +23,7 @@ KINDS: dict[str, tuple[Callable[..., Model], list[str], list[str]]] = {
     "ising": (families.ising, ["beta"], ["field"]),
     "potts": (families.potts, ["q", "beta"], []),
 }
+_OPENINGS = {".cnf": r"(c.*\n\s*+)*+p[ \t]+w?cnf[ \t]", ".uai": r"(MARKOV|BAYES)\s+\d+\s*\n"}
 
 
 def from_spec(spec: str, graph: Any) -> Model:
@@ -69,11 +70,12 @@ def load_model(
     """A model's file, or a spec on a topology. `evidence` is a UAI evidence file or `3=0,7=1`."""
     inline = evidence is not None and "=" in evidence and not os.path.exists(evidence)
     observed = _inline_evidence(evidence) if evidence and inline else evidence
-    is_whole = extension(source) in (".uai", ".cnf")
+    kind = extension(source) if format else _kind_of_file(source)
+    is_whole = kind in _OPENINGS
     if is_whole and any(given is not None for given in (spec, radius, radio, columns, format)):
         others = "--model, --radius, --radio, --columns or --format"
         raise InputError(f"{source} is a whole model; it takes no {others}")
-    if extension(source) == ".uai":
+    if kind == ".uai":
         return read_uai(source, observed)
     if is_whole:
         model = read_cnf(source)
@@ -84,6 +86,16 @@ def load_model(
         model = model.given(observed)
         model.notes.append(f"evidence on {len(observed):,} of the vertices")
     return model
+
+
+def _kind_of_file(source: str) -> str:
+    """The extension that it should have. Formulas are often saved as .dimacs or .txt."""
+    if extension(source) not in _OPENINGS and is_file(source) and os.path.isfile(source):
+        start = read_bytes(source)[:100_000].decode("utf-8-sig", "replace").lstrip()
+        for kind, opening in _OPENINGS.items():
+            if re.match(opening, start, re.IGNORECASE):
+                return kind
+    return extension(source)
 
 
 def _on_graph(source: str, spec: str | None, graph: Topology) -> Model:
