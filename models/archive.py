@@ -12,15 +12,14 @@ from vicinal.topologies.graph import Topology
 
 
 def save_tables(path: Path, model: Model) -> None:
-    weights = {item: index for index, item in enumerate(dict.fromkeys(model.weights))}
-    tables = {item: index for index, item in enumerate(dict.fromkeys(model.tables))}
+    (weights, of_vertex), (tables, of_edge) = model.distinct_weights, model.distinct_tables
     arrays = [item.logs for item in weights] + [_as_array(item) for item in tables]
     np.savez_compressed(
         path,
         logs=np.concatenate([array.ravel() for array in arrays]),
         shapes=np.array([(*array.shape, 0)[:2] for array in arrays]),  # 0 columns: a vector
-        of_vertex=np.array([weights[item] for item in model.weights]),
-        of_edge=np.array([len(weights) + tables[item] for item in model.tables], dtype=np.int64),
+        of_vertex=of_vertex.astype(np.int64),
+        of_edge=len(weights) + of_edge.astype(np.int64),
         **_factor_arrays(model.factors),
     )
 
