@@ -24,6 +24,8 @@ class Chain:
     matrices: Callable[..., list[Floats]] | None = None  # of its rounds, on a tiny model
     bound: Callable[..., bounds.Bound | None] = lambda model: None  # from a theorem, if one holds
     round_scale: Callable[[Topology], float] = lambda graph: 1  # for the default limit on rounds
+    # The words that a message has besides the values, by theirs and by the groups of 64 chains.
+    offer_words: Callable[[int, int], int] = lambda words, groups: 0
     keeps_law: bool = True
     by_classes: bool = False  # the graph's colour classes take turns
     proposes: bool = False  # it sends proposals as well as values, and takes `activation`
@@ -39,7 +41,7 @@ class Chain:
         return f"vicinal.nodes.samplers.chains.{self.name.replace('-', '_')}"
 
     def arguments(self, activation: Any) -> dict[str, float]:
-        """The keyword arguments of its step and of its matrices."""
+        """The keyword arguments of its bound and of its matrices."""
         if activation is None:
             return {}
         if not self.proposes:
@@ -59,8 +61,19 @@ class Chain:
 
 
 _ALL = (
-    Chain("luby-glauber", transitions.luby_glauber, bounds.luby_glauber),
-    Chain("local-metropolis", transitions.local_metropolis, bounds.local_metropolis, proposes=True),
+    Chain(
+        "luby-glauber",
+        transitions.luby_glauber,
+        bounds.luby_glauber,
+        offer_words=lambda words, groups: 1,
+    ),
+    Chain(
+        "local-metropolis",
+        transitions.local_metropolis,
+        bounds.local_metropolis,
+        offer_words=lambda words, groups: words + groups,
+        proposes=True,
+    ),
     Chain("glauber", transitions.glauber, bounds.glauber, round_scale=lambda graph: graph.n),
     Chain(
         "chromatic",

@@ -80,6 +80,8 @@ def name_of(function: Any) -> str:
 
 
 def _arguments(program: Program, params: Mapping[str, Any]) -> dict[str, Any]:
+    if getattr(program, "is_whole_host", False):
+        return {}
     _require_async(program)
     signature = inspect.signature(program)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())

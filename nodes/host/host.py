@@ -54,6 +54,18 @@ class Vertices(Protocol):
     def store(self, position: int) -> Store: ...
 
 
+class WholeHost(Vertices):
+    """A program that is all of a host's vertices at once, in place of a task for each."""
+
+    is_whole_host = True
+
+    def late_for_barrier(self) -> list[Any]:
+        return []
+
+    def cancel(self) -> None:
+        """It waits for nothing but the barrier."""
+
+
 class Links(Protocol):
     """The way to the neighbours: TCP connections, or a trace."""
 

@@ -17,7 +17,7 @@ import trio
 from trio.lowlevel import Task, current_task, reschedule
 
 from vicinal.nodes.host.child_tasks import Deadlines, TaskOrder
-from vicinal.nodes.host.host import Host, Store
+from vicinal.nodes.host.host import Host, Store, WholeHost
 from vicinal.nodes.host.status_page import NOBODY, StatusPage
 from vicinal.nodes.host.tracebacks import NotRepeatable
 from vicinal.nodes.host.trio_internals import GO_ON, may_be_cancelled, order_tasks
@@ -34,6 +34,16 @@ from vicinal.transport.codec import Unsendable, decode
 def current_vertex() -> VertexTask | None:
     vertex = drawer.get()
     return vertex if isinstance(vertex, VertexTask) else None
+
+
+def vertices_of(
+    job: Job, page: StatusPage, leave: Callable[[], None] | None = None
+) -> "Tasks | WholeHost":
+    program = job[0][0]
+    if isinstance(program, WholeHost):
+        page.reset()
+        return program
+    return Tasks(job, page, leave)
 
 
 def _stop_loop(ready: list[Task]) -> list[Task]:

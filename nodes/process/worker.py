@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import MOST_NOTE_TEXT, StatusPage
-from vicinal.nodes.host.tasks import Tasks, current_vertex
+from vicinal.nodes.host.tasks import current_vertex, vertices_of
 from vicinal.nodes.host.tracebacks import format_stack
 from vicinal.nodes.process import leftovers, logs
 from vicinal.nodes.protocol import Command, Halt, Job, Printed, Start
@@ -97,7 +97,7 @@ class Worker(Control):
         sock.setblocking(True)  # whatever default timeout an import has set
         super().__init__(Channel(sock), passage)
         self._outputs = [_Output(self, stream) for stream in ("stdout", "stderr")]
-        self._tasks = Tasks(job, page, self._leave)
+        self._tasks = vertices_of(job, page, self._leave)
         self._page = page
         self._measure = measure
         self._starting = self._halting = False

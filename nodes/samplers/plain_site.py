@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from vicinal import draws
 from vicinal.nodes.node import Node
-from vicinal.nodes.samplers.layout import FactorShare, Share
-from vicinal.nodes.samplers.packing import pack, unpack
-from vicinal.nodes.samplers.site import Hearing
+from vicinal.nodes.samplers.block import Recipe
+from vicinal.nodes.samplers.hearing import Hearing
+from vicinal.nodes.samplers.share import Share
 
 
 class PlainSite:
@@ -22,14 +22,16 @@ class PlainSite:
     weights: NDArray[np.float64]
     """Of its values, scaled to sum to 1."""
 
-    def __init__(self, node: Node, chains: int, width: int, stale: bool) -> None:
+    def __init__(self, node: Node, recipe: Recipe) -> None:
         self.node = node
         self._share: Share = node.attrs["share"]
-        self._chains, self._width, self._round = chains, width, node.round
-        self._hearing = Hearing(node, stale)
+        self._packing, self._chains, self._round = recipe.packing, recipe.packing.chains, node.round
+        self._hearing = Hearing(node, recipe.stale)
         self._tables: dict[Any, NDArray[np.float64]] = {}
-        self.values = unpack(node.store["values"], chains, width).astype(np.int64)
-        self.weights = np.exp(self._share.logs)
+        self.weights = self._share.laws.chances.copy()
+        if "values" not in node.store:
+            node.store.update(values=self._start(), turns=np.zeros(1, np.int64))
+        self.values = self._packing.unpack(node.store["values"])[0].astype(np.int64)
 
     def table(self, neighbor: Any) -> NDArray[np.float64]:
         """Of the edge to a neighbour, with a row for each own value, scaled to a maximum of 1."""
@@ -37,17 +39,19 @@ class PlainSite:
             if neighbor not in self.node.neighbors:
                 raise ValueError(f"{neighbor!r} is not a neighbour of vertex {self.node.id!r}")
             port = self.node.neighbors.index(neighbor)
-            logs, peak = self._share.edges[port].facing, self._share.edges[port].peak
-            if isinstance(logs, float):
+            table = self._share.tables[self._share.slots["table"][port]]
+            if table["array"]:
+                entries = self._share.arrays[table["array"] - 1][1].T.copy()
+            else:
                 same = np.eye(len(self.weights), self.node.attrs["sizes"][port], dtype=bool)
-                logs = np.where(same, logs, 0.0)
-            self._tables[neighbor] = np.exp(logs - peak)
+                entries = np.where(same, table["same"], table["different"])
+            self._tables[neighbor] = entries
         return self._tables[neighbor]
 
     @cached_property
     def factors(self) -> list["PlainFactor"]:
         """Those on this vertex and two or more others."""
-        return [PlainFactor(self.node, factor, self._chains) for factor in self._share.factors]
+        return [PlainFactor(self.node, one, self._chains) for one in self._share.factors]
 
     async def exchange(self, message: Any) -> dict[Any, Any] | None:
         """One round. Gives each neighbour's message, or None if one of them was not heard."""
@@ -71,28 +75,38 @@ class PlainSite:
                 f"site.values must be from 0 to {len(self.weights) - 1}, got {values[wrong][0]}"
             )
         self.values = values.astype(np.int64)
-        self.node.store["values"] = pack(values, self._width)
+        self.node.store["values"] = self._packing.pack(values[None])
+
+    def _start(self) -> Any:
+        """The values of `init`, or else values drawn from the vertex's own weights."""
+        if "values" in self.node.attrs["start"]:
+            return self.node.attrs["start"]["values"]
+        rng = np.random.default_rng(self._share.vertices["secret"].item())
+        return self._packing.pack(rng.choice(len(self.weights), (1, self._chains), p=self.weights))
 
 
 class PlainFactor:
     scope: tuple[Any, ...]
     """Its vertices, in the same order at each of them."""
 
-    def __init__(self, node: Node, share: FactorShare, chains: int) -> None:
-        self.scope = tuple((*node.neighbors, node.id)[port] for port in share.ports)
-        self._node, self._share, self._chains = node, share, chains
+    def __init__(self, node: Node, factor: Any, chains: int) -> None:
+        share: Share = node.attrs["share"]
+        members = share.members[factor["members"] :][: factor["member_count"]]
+        self.scope = tuple((*node.neighbors, node.id)[port] for port in members["port"])
+        self._table = share.arrays[factor["array"] - 1][1] if factor["array"] else None
+        self._forbidden, self._secret = members["last"], int(factor["secret"])
+        self._node, self._chains = node, chains
 
     def weight(self, *values: Any) -> NDArray[np.float64]:
         """At these values, an array for each vertex of the scope, scaled to a maximum of 1."""
-        table, forbidden, peak, _, _ = self._share
         if len(values) != len(self.scope):
             raise TypeError(f"the factor on {self.scope} takes {len(self.scope)} values")
-        if table is None:
-            return 1.0 * (np.stack(np.broadcast_arrays(*values), -1) != forbidden).any(axis=-1)
-        return np.exp(table[values] - peak)
+        if self._table is None:
+            return 1.0 * (np.stack(np.broadcast_arrays(*values), -1) != self._forbidden).any(
+                axis=-1
+            )
+        return self._table[values].copy()
 
     def coin(self) -> NDArray[np.float64]:
         """Uniform in [0, 1) for each chain: in one round, the same at all its vertices."""
-        return draws.uniforms(
-            draws.counter_keys(self._share.secret, self._chains), self._node.round
-        )
+        return draws.uniforms(draws.counter_keys(self._secret, self._chains), self._node.round)

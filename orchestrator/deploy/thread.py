@@ -7,7 +7,7 @@ import threading
 from vicinal.nodes.host.control import Control
 from vicinal.nodes.host.host import serve
 from vicinal.nodes.host.status_page import NOBODY, Probe, StatusPages
-from vicinal.nodes.host.tasks import Tasks
+from vicinal.nodes.host.tasks import vertices_of
 from vicinal.nodes.host.vertex_task import RunOver
 from vicinal.nodes.protocol import Job
 from vicinal.nodes.state.children import interrupt
@@ -22,7 +22,7 @@ _GRACE_S = 1.0
 class ThreadDeployment(Deployment):
     def __init__(self, job: Job) -> None:
         self._page = StatusPages(1).of(0)
-        self._tasks = Tasks(job, self._page)
+        self._tasks = vertices_of(job, self._page)
         self._thread: threading.Thread | None = None
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:

@@ -105,7 +105,7 @@ class Planner:
         settings = Settings(**own, network=network)
         settings.require_sampling(options.get("init"))
         if settings.chain.built_in:  # `auto` may run no network
-            require_room(model, settings.chain, settings.chains)
+            require_room(model, settings, settings.chains)
         if "init" in options:
             checked_init(model, options["init"], settings.chains)
         checked = RunSpec(model.topology, "flood", network)  # any program will do

@@ -99,7 +99,7 @@ def meeting_times(model: Model, settings: Settings) -> Floats:
     """Per trial; infinite for those still apart when three quarters have met, or at the limit."""
     trials, limit = settings.chains, settings.round_limit(model.topology)
     settings.chain.require_fit(model)
-    require_room(model, settings.chain, trials, twins=True)
+    require_room(model, settings, trials, twins=True)
     times, round = np.full(trials, np.inf), 0
     with ExitStack() as networks:
         unmet_at = _launch_twins(model, settings, networks)

@@ -16,7 +16,6 @@ from vicinal.orchestrator.sampling import twins
 from vicinal.orchestrator.sampling.ensemble import (
     Ensemble,
     Progress,
-    Snapshot,
     Starts,
     launch_ensemble,
     require_room,
@@ -24,6 +23,7 @@ from vicinal.orchestrator.sampling.ensemble import (
 from vicinal.orchestrator.sampling.method import Method, choose
 from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.settings import AUTO, Settings, checked_init
+from vicinal.orchestrator.sampling.snapshot import Snapshot
 from vicinal.orchestrator.sampling.stopping import Stopping
 from vicinal.orchestrator.sampling.storage import allocate_draws, save_samples
 from vicinal.orchestrator.sampling.tallies import count_coins
@@ -57,7 +57,8 @@ def sample(
     run until proved to be within `tolerance` of the law or checked to have mixed, and `NotMixed`
     is raised if neither happens within `max_rounds`. `init` is one state, or one for each chain.
     `draws` above 1 takes further samples, `thin` rounds apart. `out` is a new folder for the
-    result. `seed`, `mode`, `workers`, `links`, `faults` and the like are as for `run`.
+    result. `seed`, `mode`, `workers`, `links`, `faults` and the like are as for `run`, and
+    `mode` may also be `block`, the default beyond 128 vertices.
     """
     settings = Settings(
         algorithm,
@@ -94,7 +95,7 @@ def sample_with(
     if method.has_twins:
         chains = twins.pair_count(model, chains)
     if settings.networked:
-        require_room(model.folded, settings.chain, chains, method.has_twins)
+        require_room(model.folded, settings, chains, method.has_twins)
     draws = allocate_draws(settings.chains, settings.draws, model.topology.n, out)
     if settings.networked:
         starts = Starts(chains, init, _twin_starts(model.folded, method, chains))
@@ -153,7 +154,7 @@ def _twin_starts(model: Model, method: Method, pairs: int) -> Integers | None:
 
 
 def _run_chains(ensemble: Ensemble, method: Method, draws: Integers) -> _Facts:
-    settings, network = method.settings, ensemble.network
+    settings = method.settings
     stopping = Stopping(ensemble, settings)
     if settings.rounds is not None:
         first = ensemble.advance(forgetting := settings.rounds)
@@ -174,9 +175,9 @@ def _run_chains(ensemble: Ensemble, method: Method, draws: Integers) -> _Facts:
         draws[:, draw] = now.states[: settings.chains]
     if waited := now.round - first.round - (settings.draws - 1) * thin:
         reason += f"; later draws waited {counted(waited, 'round')} for vertices that faults held"
-    coins = count_coins(ensemble.model, now, must_agree=not network.faults_seen)
-    run = network.stop()
-    return _Facts(first.round, thin, verdict, reason, coins or run.coins, run.stats)
+    must_agree, run = not ensemble.network.faults_seen, ensemble.stop()
+    coins = count_coins(ensemble.model, now, must_agree) if settings.chain.proposes else run.coins
+    return _Facts(first.round, thin, verdict, reason, coins, run.stats)
 
 
 def _why_unchecked(model: Model, settings: Settings, now: Snapshot) -> str:

@@ -19,6 +19,8 @@ from vicinal.specs import whole
 from vicinal.topologies.graph import Topology
 
 AUTO, ELIMINATION = "auto", "elimination"
+BLOCK = "block"
+_MODES = "task", "process", BLOCK
 DEFAULT_MAX_ROUNDS = 8192
 _FUNCTION = "function:"  # starts the stored name of a step that was given as a function
 NETWORK_OPTIONS = (
@@ -61,6 +63,8 @@ class Settings:
         for name in self.network.keys() - NETWORK_OPTIONS:
             known = [*vars(self).keys() - {"network"}, "init", "out", *NETWORK_OPTIONS]
             raise unknown("argument of sample", name, sorted(known))
+        if self.network.get("mode") not in (None, *_MODES):
+            raise unknown("mode", self.network["mode"], _MODES)
         plan = faults.parse_plan(self.network.get("faults") or ())
         if (radio := self.network.get("radio")) not in (None, faults.NO_RADIO):
             raise InputError(

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from vicinal.errors import NotMixed
 from vicinal.models.model import Model
-from vicinal.orchestrator.sampling.ensemble import Ensemble, Snapshot
+from vicinal.orchestrator.sampling.ensemble import Ensemble
 from vicinal.orchestrator.sampling.settings import Settings
+from vicinal.orchestrator.sampling.snapshot import Snapshot
 from vicinal.wording import counted, vertices_named
 
 FIRST_JUDGEMENT = 1 / 64  # of the limit; no run is called hopeless before
@@ -26,7 +27,7 @@ class Stopping:
     def __init__(self, ensemble: Ensemble, settings: Settings) -> None:
         self._ensemble, self._settings = ensemble, settings
         self._model, self._graph = ensemble.model, ensemble.model.topology
-        self._limit = settings.round_limit(self._graph)
+        self._chains, self._limit = ensemble.chains, settings.round_limit(self._graph)
 
     def after_proof(self, rounds: int) -> Snapshot:
         now = self._advance(rounds)
@@ -103,14 +104,14 @@ class Stopping:
         if now.down:
             return f"{vertices_named(self._graph, now.down)} had not restarted"
         if infeasible := np.count_nonzero(~self._model.feasible(now.states)):
-            return f"{infeasible:,} of {now.chains:,} chains are in states of probability zero"
+            return f"{infeasible:,} of {self._chains:,} chains are in states of probability zero"
         return None
 
     def _twins_apart(self, before: Snapshot, now: Snapshot) -> NotMixed:
         apart = now.differences.by_vertex
         worst = np.argsort(-apart, kind="stable")[: np.count_nonzero(apart)].tolist()
         problem = (
-            f"{now.unmet.sum():,} of {counted(now.chains, 'pair')} of twins had not met by round "
+            f"{now.unmet.sum():,} of {counted(self._chains, 'pair')} of twins had not met by round "
             f"{now.round:,}, most of all at {vertices_named(self._graph, worst)}"
         )
         if now.round < self._limit // 2:
@@ -142,4 +143,5 @@ class Stopping:
 
 
 def _movable(model: Model) -> NDArray[np.bool_]:
-    return np.array([len(weights.support) > 1 for weights in model.weights])
+    items, numbers = model.distinct_weights
+    return np.array([len(weights.support) > 1 for weights in items])[numbers]

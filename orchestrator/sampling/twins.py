@@ -7,9 +7,9 @@ from vicinal.models import starts
 from vicinal.models.elimination.buckets import Elimination
 from vicinal.models.model import Model
 from vicinal.models.tables import Integers
-from vicinal.nodes.samplers.layout import Layout
-from vicinal.nodes.samplers.packing import pack, unpack, width_for
-from vicinal.orchestrator.sampling.dealing import shares_of
+from vicinal.nodes.samplers.block import Block, Recipe
+from vicinal.nodes.samplers.packing import Packing
+from vicinal.orchestrator.sampling.dealing import share_of
 
 MIN_PAIRS = 1024
 MIN_PAIRS_IF_LARGE = 64
@@ -30,13 +30,11 @@ def exact_starts(model: Model, order: list[int], pairs: int, seed: int) -> Integ
 
 
 def dispersed_starts(model: Model, pairs: int, seed: int) -> Integers:
-    from vicinal.nodes.samplers.kernels.climbing import climb  # here, since it loads numba
-
     states = starts.dispersed(model, pairs, digest(seed, "twins"))
-    climbing, width = states[starts.CLIMBING], width_for(model.sizes.max())
-    rows = np.array([pack(column, width) for column in climbing.T])
-    layout = Layout(shares_of(model, seed), model.topology.indices)
-    climb(layout.vertices, rows, len(climbing), width, _SWEEPS)
-    for vertex, row in enumerate(rows):
-        climbing[:, vertex] = unpack(row, len(climbing), width)
+    climbing = states[starts.CLIMBING]
+    packing = Packing.of(len(climbing), model.sizes.max())
+    start = {"values": packing.pack(climbing.T)}
+    block = Block(share_of(model, seed), Recipe(packing), model.topology.indices, start)
+    block.climb(_SWEEPS)
+    climbing[:] = packing.unpack(block.state()["values"]).T
     return states

@@ -9,8 +9,8 @@ from sampling.laws import EXACT_CHAINS, NAMES, follows, random_factors, random_m
 
 import vicinal
 from vicinal import models
-from vicinal.orchestrator.sampling import ensemble
-from vicinal.orchestrator.sampling.dealing import shares_of
+from vicinal.orchestrator.sampling import dealing, ensemble
+from vicinal.orchestrator.sampling.dealing import coin_secrets
 from vicinal.orchestrator.sampling.settings import Settings
 
 
@@ -40,13 +40,10 @@ def test_hogwild_follows_its_own_law_but_not_the_models(name):
 
 
 def test_private_coins_are_caught(monkeypatch):
-    def with_private_coins(model, seed):
-        shares = shares_of(model, seed)
-        return [
-            own._replace(edge_secrets=own.edge_secrets ^ np.uint64(own.secret)) for own in shares
-        ]
+    def private_secrets(model, seed):
+        return coin_secrets(model, seed) ^ model.topology.owners.astype(np.uint64) * 2**40
 
-    monkeypatch.setattr(ensemble, "shares_of", with_private_coins)
+    monkeypatch.setattr(dealing, "coin_secrets", private_secrets)
     with pytest.raises(vicinal.NodeFailed, match="vertices 0, 1 disagree on their shared coins"):
         agreement_with_reference("ising-triangle", "local-metropolis")
     monkeypatch.setattr(vicinal.Network, "faults_seen", True)  # which excuses a disagreement
@@ -139,14 +136,8 @@ def test_twins_follow_the_chains_law_too(name):
         settings = Settings(algorithm, activation=activation, network={"seed": 1, "workers": 0})
         with ensemble.launch_ensemble(model.folded, settings, starts) as pairs:
             now = pairs.advance(2)
-        stores = [
-            own | {"values": own["values" if own["twins"] is None else "twins"]}
-            for own in now.stores
-        ]
-        twins, chain = (
-            replace(now, stores=stores).states,
-            models.exact_chain(model, algorithm, activation),
-        )
+        twins = replace(now, reports=[own | {"values": own["twins"]} for own in now.reports]).states
+        chain = models.exact_chain(model, algorithm, activation)
         assert follows(twins, model, chain.after(2, high)), algorithm
         assert follows(now.states, model, chain.after(2, low)), algorithm
 

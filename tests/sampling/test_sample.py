@@ -13,7 +13,8 @@ import vicinal
 from vicinal import InputError, models
 from vicinal.orchestrator.replay.samples import sample_again
 from vicinal.orchestrator.sampling import storage
-from vicinal.orchestrator.sampling.dealing import deal, shares_of
+from vicinal.orchestrator.sampling.dealing import share_of
+from vicinal.orchestrator.sampling.placing import deal_to_vertices
 from vicinal.orchestrator.sampling.storage import load_samples
 
 ISING = models.ising("ring:4", 0.3, field=0.2)
@@ -52,11 +53,11 @@ def test_workers_hold_a_shared_table_once_and_load_no_large_library():
         import vicinal.nodes.samplers.chains.local_metropolis  # noqa: F401
 
         heavy = {"scipy", "networkx", "matplotlib", "vicinal.models"} & sys.modules.keys()
-        return {table.ctypes.data for table, *_ in node.attrs["share"].edges}, heavy
+        return {table.ctypes.data for table in node.attrs["share"].arrays}, heavy
 
     model = models.MRF("ring:6", pairwise=np.arange(1, 10).reshape(3, 3))
     results = vicinal.run(
-        deal(model.topology, share=shares_of(model, 1)), inspect, workers=1
+        deal_to_vertices(model.topology, share_of(model, 1), {}), inspect, workers=1
     ).results.values()
     assert len(set.union(*(addresses for addresses, _ in results))) == 2  # as each end reads it
     assert not any(heavy for _, heavy in results)

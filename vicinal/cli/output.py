@@ -54,7 +54,9 @@ def even_if_unsaved(start: Callable[..., T], *given: Any, **options: Any) -> tup
 def network_rows(stats: Mapping[str, Any]) -> dict[str, str]:
     """The summary's rows on placement, traffic and time, from a run's `stats`."""
     hosts = "this process" if not stats["workers"] else counted(stats["workers"], "process")
-    where = hosts if stats["mode"] == "process" else f"tasks in {hosts}"
+    where = hosts if stats["mode"] == "process" else f"{stats['mode']}s in {hosts}"
+    if stats["mode"] == "block" and stats["workers"] < 2:
+        where = f"one block in {hosts}"
     connections = counted(stats["tcp_connections"], "TCP connection")
     fates = ("sent", "duplicated", "delivered", "dropped", "in_flight")
     shown = [fate for fate in fates if stats[fate] or fate in ("sent", "delivered")]

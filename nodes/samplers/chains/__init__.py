@@ -1,1 +1,1 @@
-"""One file per chain, each with `step`: one round, for all chains at once."""
+"""One file per chain. Its `send` and `update` are the halves of a round, around the exchange."""

@@ -1,13 +1,17 @@
 """Chromatic Gibbs sampling: the colour classes of the graph take turns to redraw."""
 
-from vicinal.nodes.samplers.redraw import redraw_all
-from vicinal.nodes.samplers.site import Site
+from typing import Any
+
+from vicinal.nodes.samplers.kernels.basics import STEP, send_values, take_rounds
+from vicinal.nodes.samplers.kernels.jit import helper, kernel
+from vicinal.nodes.samplers.kernels.redraws import redraw_all
 
 
-async def step(site: Site, classes: int) -> None:
-    node = site.node
-    turn = node.round % classes
-    if turn != node.attrs["class"]:
-        await site.send_values(node.attrs["neighbors_by_class"].get(turn, ()))
-    elif (heard := await site.listen()) is not None:
-        redraw_all(site, heard)
+@helper
+def update(block: Any, round: Any) -> None:
+    redraw_all(block, round % block.classes, block.values, round)
+
+
+@kernel(*STEP)
+def step(address: Any, first: Any, last: Any, halves: Any) -> None:
+    take_rounds(send_values, update, address, first, last, halves)

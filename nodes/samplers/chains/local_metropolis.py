@@ -3,16 +3,24 @@
 With `activation` below 1 it is the lazy chain of Fischer and Ghaffari, and Feng, Hayes and Yin.
 """
 
+from typing import Any
+
+from vicinal.nodes.samplers.kernels.basics import STEP, everywhere, take_rounds
+from vicinal.nodes.samplers.kernels.jit import helper, kernel
 from vicinal.nodes.samplers.kernels.metropolis import accept, flip_coins, propose
-from vicinal.nodes.samplers.site import Site
 
 
-async def step(site: Site, activation: float = 1.0) -> None:
-    own, chains, width, tallies = site.own, site.chains, site.width, site.tallies
-    offer = propose(own, site.values, chains, width, site.round, activation)
-    heard = await site.exchange(offer.tobytes())
-    if heard is not None:
-        for values, rows in site.copies(heard):  # twins have the same proposals and coins
-            counted = tallies if values is site.values else tallies.copy()
-            passed = flip_coins(own, values, offer, rows, chains, width, site.round, counted)
-            accept(values, offer, passed, width)
+@helper
+def send(block: Any, round: Any) -> None:
+    everywhere(propose, block, round, only_free=False)
+
+
+@helper
+def update(block: Any, round: Any) -> None:
+    everywhere(flip_coins, block, round, only_free=True)
+    everywhere(accept, block, round, only_free=True)
+
+
+@kernel(*STEP)
+def step(address: Any, first: Any, last: Any, halves: Any) -> None:
+    take_rounds(send, update, address, first, last, halves)

@@ -1,12 +1,28 @@
 """LubyGlauber (Feng, Sun and Yin): the vertices whose random ranks are local maxima redraw."""
 
-from vicinal.nodes.samplers.kernels.selection import local_maxima, rank_key
-from vicinal.nodes.samplers.redraw import redraw
-from vicinal.nodes.samplers.site import Site
+from typing import Any
+
+from vicinal.nodes.samplers.kernels.basics import STEP, is_free, take_rounds
+from vicinal.nodes.samplers.kernels.jit import helper, kernel
+from vicinal.nodes.samplers.kernels.redraws import redraw
+from vicinal.nodes.samplers.kernels.selection import local_maxima, offer_ranks
 
 
-async def step(site: Site) -> None:
-    ranks = rank_key(site.own, site.round)  # stands for a rank in every chain, in eight bytes
-    heard = await site.exchange(site.values.tobytes() + ranks.to_bytes(8, "little"))
-    if heard is not None:
-        redraw(site, heard, local_maxima(site.own, heard.rows, site.chains, site.round))
+@helper
+def send(block: Any, round: Any) -> None:
+    for row in range(block.count):
+        offer_ranks(block, row, round)
+
+
+@helper
+def update(block: Any, round: Any) -> None:
+    for row in range(block.count):
+        for group in range(block.groups if is_free(block, row) else 0):
+            chosen = local_maxima(block, row, group)
+            if chosen:
+                redraw(block, row, block.values, group, chosen, round)
+
+
+@kernel(*STEP)
+def step(address: Any, first: Any, last: Any, halves: Any) -> None:
+    take_rounds(send, update, address, first, last, halves)

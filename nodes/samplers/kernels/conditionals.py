@@ -4,102 +4,159 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy import uint64 as u64
+from numpy import float64 as f64
+from numpy import uint16 as u16
 
 from vicinal.nodes.samplers.kernels.basics import (
-    factors_of,
-    get_heard,
-    logs_of,
-    members_of,
-    ports_of,
+    A_BLOCK,
+    A_VERTEX,
+    REDRAW,
+    factor_at,
+    get_one,
+    key_of,
+    law_of,
+    member_at,
+    put_one,
+    slot_at,
+    table_of,
+    uniform,
+    vertex_at,
 )
-from vicinal.nodes.samplers.kernels.jit import float_at, helper
+from vicinal.nodes.samplers.kernels.jit import INT, VOID, helper, routine, types
+from vicinal.nodes.samplers.kernels.lanes import array_at
 
+_VALUES, _WEIGHTS = types.CPointer(types.uint16), types.CPointer(types.float64)
 MANY_VALUES = 16  # past this, diagonal tables are worth a look at the neighbours' values alone
 
 
 @helper
-def log_weights(
-    own: Any, heard: Any, chain: Any, width: Any, values: Any, zeros: Any, out: Any
+def support_of(block: Any, law: Any) -> Any:
+    return array_at(block.support + 2 * law.start, u16)
+
+
+@helper
+def _add_factor(
+    block: Any, own: Any, factor: Any, heard: Any, chain: Any, values: Any, count: Any, out: Any
 ) -> None:
-    """Of some values. `zeros` has a place for each possible value, and is left as it is."""
-    logs, ports = logs_of(own), ports_of(own)
-    for i in range(len(values)):
-        out[i] = logs[u64(values[i])]
-    for port in ports:
-        other = get_heard(heard, port.row, chain, width)
-        if port.address:
-            row = port.address + min(other, port.last_other) * port.other_stride
-            if len(values) == own.q:  # all values in order, which vector instructions can add
-                for i in range(len(values)):
-                    out[i] += float_at(row, 8 * i)
-            else:
-                for i in range(len(values)):
-                    out[i] += float_at(row, 8 * values[i])
+    mine, address = member_at(block, factor, factor.own_axis), factor.array
+    for axis in range(factor.member_count):
+        member = member_at(block, factor, axis)
+        if member.port >= 0:
+            other = get_one(block, heard, slot_at(block, own, member.port).row, chain)
+            if not factor.array and other != member.last:
+                return
+            address += min(other, member.last) * member.stride
+    for i in range(count):
+        if factor.array:
+            out[i] += array_at(address + values[i] * mine.stride, f64)[0]
+        elif values[i] == mine.last:
+            out[i] = -np.inf
+
+
+@routine(VOID, A_BLOCK, A_VERTEX, INT, INT, _VALUES, INT, _WEIGHTS)
+def log_weights(
+    block: Any, own: Any, heard: Any, chain: Any, values: Any, count: Any, out: Any
+) -> None:
+    """Of the first `count` of some values."""
+    logs = array_at(block.logs + 8 * law_of(block, own).start, f64)
+    gains = array_at(block.zeros, f64)  # a place for each possible value; left as it was
+    for i in range(count):
+        out[i] = logs[values[i]]
+    for port in range(own.degree):
+        slot = slot_at(block, own, port)
+        table, other = table_of(block, slot), get_one(block, heard, slot.row, chain)
+        if table.array:
+            entries = array_at(table.array + min(other, table.last) * table.stride, f64)
+            for i in range(count):
+                out[i] += entries[values[i]]
         else:
-            zeros[u64(other)] += port.bonus
-    for i in range(len(values)):
-        out[i] += zeros[u64(values[i])]
-    for port in ports:
-        if not port.address:
-            zeros[u64(get_heard(heard, port.row, chain, width))] = 0.0
-    add_factors(own, heard, chain, width, values, out)
+            gains[other] += table.gain
+    for i in range(count):
+        out[i] += gains[values[i]]
+    for port in range(own.degree):
+        gains[get_one(block, heard, slot_at(block, own, port).row, chain)] = 0.0
+    for number in range(own.factor_count):
+        _add_factor(block, own, factor_at(block, own, number), heard, chain, values, count, out)
 
 
 @helper
-def add_factors(own: Any, heard: Any, chain: Any, width: Any, values: Any, out: Any) -> None:
-    for factor in factors_of(own):
-        members = members_of(factor)
-        mine, offset, matched = members[factor.own_axis], 0, True
-        for member in members:
-            if member.row >= 0:
-                other = get_heard(heard, member.row, chain, width)
-                offset += min(other, member.last) * member.stride
-                if not factor.address and other != member.last:
-                    matched = False
-                    break
-        for i in range(len(values) if matched else 0):
-            if factor.address:
-                out[i] += float_at(factor.address, offset + values[i] * mine.stride)
-            elif values[i] == mine.last:
-                out[i] = -np.inf
-
-
-@helper
-def exponentiate(weights: Any) -> Any:
-    """Turns logarithms into weights of at most 1, and gives their sum: 0 if none is possible."""
-    peak, total = -1e300, 0.0
-    for i in range(len(weights)):
+def exponentiate(weights: Any, count: Any) -> None:
+    """Turns logarithms into weights of at most 1."""
+    peak = -1e300
+    for i in range(count):
         peak = max(peak, weights[i])
-    for i in range(len(weights)):
+    for i in range(count):
         weights[i] = math.exp(weights[i] - peak)
+
+
+@routine(VOID, A_BLOCK, A_VERTEX, INT, INT, _WEIGHTS)
+def weights_of(block: Any, own: Any, heard: Any, chain: Any, out: Any) -> None:
+    """Of the allowed values, to any scale. Mild tables are multiplied, which needs no `exp`."""
+    law = law_of(block, own)
+    q = np.int64(law.q)
+    if not own.mild or own.factor_count or law.allowed < q:
+        log_weights(block, own, heard, chain, support_of(block, law), law.allowed, out)
+        exponentiate(out, law.allowed)
+        return
+    chances = array_at(block.chances + 8 * law.start, f64)
+    for value in range(q):
+        out[value] = chances[value]
+    for port in range(own.degree):
+        slot = slot_at(block, own, port)
+        table, other = table_of(block, slot), get_one(block, heard, slot.row, chain)
+        if table.array:
+            entries = array_at(
+                table.array + table.size + min(other, table.last) * table.stride, f64
+            )
+            for value in range(q):
+                out[value] *= entries[value]
+        elif other < q:
+            out[other] *= array_at(block.odds, f64)[2 * slot.table]
+
+
+@helper
+def total_of(weights: Any, count: Any) -> Any:
+    total = 0.0
+    for i in range(count):
         total += weights[i]
     return total
 
 
 @helper
-def place_at(weights: Any, point: Any) -> Any:
+def place_at(weights: Any, count: Any, point: Any) -> Any:
     """The first place at which the running sum is above `point`, a share of the whole sum."""
     place, total = 0, 0.0
-    for i in range(len(weights) - 1):
+    for i in range(count - 1):
         total += weights[i]
         place += total <= point
     return place
 
 
-@helper
-def add_held(
-    own: Any, heard: Any, chain: Any, width: Any, values: Any, count: Any, zeros: Any
-) -> Any:
+@routine(VOID, A_BLOCK, INT, INT, INT, INT)
+def by_weights(block: Any, row: Any, heard: Any, chain: Any, round: Any) -> None:
+    """Redraws from the whole conditional."""
+    own, weights = vertex_at(block, row), array_at(block.p, f64)
+    law = law_of(block, own)
+    weights_of(block, own, heard, chain, weights)
+    total = total_of(weights, law.allowed)
+    if total:
+        point = uniform(key_of(own.secret, round, REDRAW), chain) * total
+        value = support_of(block, law)[place_at(weights, law.allowed, point)]
+        put_one(block, block.values, row, chain, value)
+
+
+@routine(INT, A_BLOCK, A_VERTEX, INT, INT, _VALUES, INT)
+def add_held(block: Any, own: Any, heard: Any, chain: Any, values: Any, count: Any) -> Any:
     """Extends the first `count` values by the allowed ones that neighbours hold, and counts."""
-    logs = logs_of(own)
+    law, listed = law_of(block, own), array_at(block.zeros, f64)
+    logs = array_at(block.logs + 8 * law.start, f64)
     for i in range(count):
-        zeros[u64(values[i])] = 1.0
-    for port in ports_of(own):
-        value = get_heard(heard, port.row, chain, width)
-        if value < own.q and logs[u64(value)] > -np.inf and not zeros[u64(value)]:
-            zeros[u64(value)], values[count] = 1.0, value
+        listed[values[i]] = 1.0
+    for port in range(own.degree):
+        value = get_one(block, heard, slot_at(block, own, port).row, chain)
+        if value < law.q and logs[value] > -np.inf and not listed[value]:
+            listed[value], values[count] = 1.0, value
             count += 1
     for i in range(count):
-        zeros[u64(values[i])] = 0.0
+        listed[values[i]] = 0.0
     return count

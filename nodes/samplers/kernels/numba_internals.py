@@ -14,25 +14,31 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
 _CHECKSUM_BYTES = 32
 
 
-def inlined(function: Any, counts_references: bool) -> Any:
-    """Counting references to arrays, in a loop over chains, costs more than the loop's work."""
-    return register_jitable(error_model="numpy", forceinline=True, _nrt=counts_references)(function)
+def inlined(function: Any) -> Any:
+    """Without reference counts, which cost more than the work in a loop over chains."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
-def use_cache(dispatcher: Any, fingerprint: str) -> None:
-    """Keep a kernel's machine code for as long as `fingerprint` stays the same."""
+def c_function(function: Any, result: Any, arguments: Any) -> Any:
+    """As `numba.cfunc` gives it, but not compiled yet, so that it can be given a cache."""
+    return CFunc(function, (arguments, result), {}, {"error_model": "numpy"})
+
+
+def use_cache(compiler: Any, function: Any, fingerprint: str) -> None:
+    """Keep a function's machine code for as long as `fingerprint` stays the same."""
     with suppress(RuntimeError, OSError):  # no folder is writable, so every run compiles
-        cache, function = FunctionCache(dispatcher.py_func), dispatcher.py_func
+        cache = FunctionCache(function)
         name = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
         cache._cache_file = _CheckedFiles(Path(cache.cache_path), name, fingerprint)
         cache._impl.locator.ensure_cache_path = lambda: None  # `save` deals with the folder
-        dispatcher._cache = cache
+        compiler._cache = cache
 
 
 class _CheckedFiles:

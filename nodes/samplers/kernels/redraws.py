@@ -1,126 +1,98 @@
-"""Redraws from the conditional, one chain at a time, for tables of any shape."""
+"""Redrawing a vertex from its conditional, with the kernel that the shape of its tables allows.
 
-import math
+Where no value is possible, the old one stays. Twins follow by the coupling under which they agree
+most often. With two values, that is the same kernel with the same random numbers.
+"""
+
 from typing import Any
 
 import numpy as np
-from numpy import uint64 as u64
 
 from vicinal.nodes.samplers.kernels.basics import (
-    REDRAW,
-    REJECTION,
-    draw_weighted,
+    A_BLOCK,
+    all_in,
+    apart,
     get,
-    get_heard,
-    hash64,
-    logs_of,
-    pick,
-    ports_of,
+    is_free,
     put,
-    round_key,
-    support_of,
-    table_entry,
-    uniform,
+    slot_at,
+    vertex_at,
 )
-from vicinal.nodes.samplers.kernels.conditionals import (
-    add_factors,
-    exponentiate,
-    log_weights,
-    place_at,
+from vicinal.nodes.samplers.kernels.conditionals import by_weights
+from vicinal.nodes.samplers.kernels.coupling import couple
+from vicinal.nodes.samplers.kernels.jit import INT, VOID, helper, routine
+from vicinal.nodes.samplers.kernels.lanes import (
+    array_at,
+    chains_of,
+    count_bits,
+    first_of,
+    lowest_bit,
+    one_chain,
 )
-from vicinal.nodes.samplers.kernels.jit import INT, INTS, OWN, ROWS, SCRATCH, WORDS, helper, kernel
-
-TRIES = 8
-
-
-@kernel(OWN, WORDS, ROWS, INTS, INT, INT, SCRATCH)
-def by_weights(
-    own: Any, values: Any, heard: Any, chains: Any, width: Any, round: Any, zeros: Any
-) -> None:
-    """Computes the whole conditional."""
-    key, support, weights = round_key(own, round, REDRAW), support_of(own), np.empty(own.allowed)
-    for chain in chains:
-        log_weights(own, heard, chain, width, support, zeros, weights)
-        total = exponentiate(weights)
-        if total:
-            put(values, chain, width, support[u64(place_at(weights, uniform(key, chain) * total))])
-
-
-@kernel(OWN, WORDS, ROWS, INTS, INT, INT)
-def by_odds(own: Any, values: Any, heard: Any, chains: Any, width: Any, round: Any) -> None:
-    """For a vertex with two allowed values, where only their odds matter."""
-    key, logs, support = round_key(own, round, REDRAW), logs_of(own), support_of(own)
-    low, high = support[0], support[1]
-    odds, pair = np.empty(len(chains)), np.empty(2)
-    odds[:] = logs[low] - logs[high]
-    for port in ports_of(own):
-        if not (port.address or port.bonus):
-            continue
-        row, gaps = heard[port.row], np.empty(port.last_other + 1)
-        for other in range(len(gaps)):
-            if port.address:
-                gaps[other] = table_entry(port, low, other) - table_entry(port, high, other)
-            else:
-                gaps[other] = port.bonus if other == low else -port.bonus if other == high else 0
-        for i in range(len(chains)):
-            odds[i] += gaps[u64(min(get(row, chains[i], width), len(gaps) - 1))]
-    for i in range(len(chains) if own.factor_count else 0):
-        pair[0] = pair[1] = 0.0
-        add_factors(own, heard, chains[i], width, support, pair)
-        odds[i] += pair[0] - pair[1]
-    for i in range(len(chains)):
-        if not math.isnan(odds[i]):  # which it is if both values are ruled out
-            is_high = uniform(key, chains[i]) * (1 + math.exp(min(odds[i], 700.0))) < 1
-            put(values, chains[i], width, low + (high - low) * (is_high & (odds[i] < np.inf)))
+from vicinal.nodes.samplers.kernels.odds import by_odds, by_strips
+from vicinal.nodes.samplers.kernels.rejection import by_rejection
+from vicinal.nodes.samplers.packing import FEW, GROUP
+from vicinal.nodes.samplers.records import BY_ODDS, BY_WEIGHTS
 
 
 @helper
-def _try(own: Any, key: Any, others: Any, added: Any, bonuses: Any) -> Any:
-    """An accepted value, or -1. `bonuses` holds each value's sum over the neighbours."""
-    total, logs = 0.0, logs_of(own)
-    for port in range(len(others)):
-        held = u64(others[port])
-        if bonuses[held] > 0 and others[port] < len(logs):
-            total += math.exp(logs[held] + bonuses[held]) - math.exp(logs[held])
-            bonuses[held] = 0.0  # counted once, however many neighbours hold it
-        added[port] = total
-    if total == np.inf:
-        return -1
-    for attempt in range(TRIES):
-        point = uniform(key, 2 * attempt) * (1 + total)
-        if point >= 1:
-            return others[pick(added, len(others), point - 1)]
-        value = draw_weighted(own, point)
-        penalty = bonuses[u64(value)]
-        if penalty >= 0 or uniform(key, 2 * attempt + 1) < math.exp(penalty):
-            return np.int64(value)
-    return -1
+def _follow(block: Any, row: Any, chains: Any, redrawn: Any, round: Any) -> None:
+    """A twin whose neighbours all agree with its chain's takes the same value."""
+    own, differing = vertex_at(block, row), 0
+    for port in range(own.degree):
+        differing |= apart(block, slot_at(block, own, port).row, chains) & redrawn
+    put(block, block.twins, row, chains, get(block, block.values, row, chains), redrawn ^ differing)
+    while differing:
+        couple(block, row, first_of(chains) + lowest_bit(differing), round)
+        differing &= differing - 1
 
 
-@kernel(OWN, WORDS, ROWS, INTS, INT, INT, SCRATCH)
-def by_rejection(
-    own: Any, values: Any, heard: Any, chains: Any, width: Any, round: Any, zeros: Any
+@helper
+def _redraw(
+    block: Any, row: Any, heard: Any, chains: Any, chosen: Any, round: Any, tried: Any, few: Any
 ) -> Any:
-    """For diagonal tables, in time that does not grow with the number of values.
+    """Gives the chains that are left to do, and how many tries they have had."""
+    kernel, left = vertex_at(block, row).kernel, chosen
+    if block.twins and apart(block, row, chains) & chosen:
+        block.last_apart = round
+    if kernel == BY_ODDS:
+        for copy in range(2 if block.twins else 1):
+            plane = block.twins if copy else block.values
+            by_odds(block, row, plane, plane if copy else heard, chains, chosen, round)
+        return 0, tried
+    if kernel != BY_WEIGHTS:
+        left, tried = by_rejection(block, row, heard, chains, chosen, round, tried, few)
+        if block.twins:
+            _follow(block, row, chains, chosen & ~left, round)
+    return left, tried
 
-    Proposes from the vertex's weights plus whatever attracting neighbours add to their values,
-    and lets repelling ones reject. Returns the chains in which every try failed.
-    """
-    key, ports, degree = round_key(own, round, REJECTION), ports_of(own), own.degree
-    others = np.empty(degree, np.int64)
-    added = np.empty(degree)
-    failed = np.empty(len(chains), np.int64)
-    failures = 0
-    for chain in chains:
-        for port in range(degree):
-            others[port] = get_heard(heard, ports[port].row, chain, width)
-            zeros[u64(others[port])] += ports[port].bonus
-        value = _try(own, hash64(key, chain), others, added, zeros)
-        for port in range(degree):
-            zeros[u64(others[port])] = 0.0
-        if value >= 0:
-            put(values, chain, width, value)
-        else:
-            failed[failures] = chain
-            failures += 1
-    return failed[:failures]
+
+@routine(VOID, A_BLOCK, INT, INT, INT, INT, INT)
+def redraw(block: Any, row: Any, heard: Any, group: Any, chosen: Any, round: Any) -> None:
+    """One vertex, in some chains of a group."""
+    tried = np.int64(0)
+    if count_bits(chosen) > FEW:
+        chosen, tried = _redraw(block, row, heard, chains_of(group), chosen, round, tried, FEW)
+    while chosen:
+        chain, chosen = GROUP * group + lowest_bit(chosen), chosen & (chosen - 1)
+        if _redraw(block, row, heard, one_chain(chain), 1, round, tried, 0)[0]:
+            by_weights(block, row, heard, chain, round)
+            if block.twins:
+                _follow(block, row, one_chain(chain), 1, round)
+
+
+@routine(VOID, A_BLOCK, INT, INT, INT)
+def redraw_all(block: Any, turn: Any, heard: Any, round: Any) -> None:
+    """The free vertices of a turn, in every chain, by the values in the plane `heard`."""
+    if block.strips and not block.twins:
+        by_strips(block, turn, round)
+        return
+    turns = array_at(block.turns, np.int64)
+    plain = block.all_by_odds and block.chains > FEW and not block.twins
+    for row in range(turns[turn], turns[turn + 1]):
+        for group in range(block.groups if is_free(block, row) else 0):
+            chosen = all_in(block, group)
+            if plain:  # a call would cost as much as the work
+                by_odds(block, row, block.values, heard, chains_of(group), chosen, round)
+            else:
+                redraw(block, row, heard, group, chosen, round)

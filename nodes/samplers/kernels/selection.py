@@ -2,47 +2,77 @@
 
 from typing import Any
 
-import numpy as np
+from numpy import int32 as i32
+from numpy import int64 as i64
+from numpy import uint64 as u64
 
-from vicinal.nodes.samplers.kernels.basics import RANK, hash32, hash64, ports_of, round_key
-from vicinal.nodes.samplers.kernels.jit import INT, KEY, OWN, ROWS, helper, kernel
+from vicinal.nodes.samplers.kernels.basics import (
+    RANK,
+    all_in,
+    hash32,
+    hash64,
+    key_of,
+    slot_at,
+    uniform,
+    vertex_at,
+)
+from vicinal.nodes.samplers.kernels.jit import helper
+from vicinal.nodes.samplers.kernels.lanes import (
+    array_at,
+    chains_of,
+    count_bits,
+    lowest_bit,
+    one_chain,
+    word_of,
+)
+from vicinal.nodes.samplers.packing import GROUP
+
+_FEW_LEFT = 2
 
 
 @helper
-def _where(flags: Any, places: Any) -> Any:
-    count = 0
-    for chain in range(len(flags)):  # no branch, which would be mispredicted often
-        places[np.uint64(count)] = chain
-        count += flags[chain]
-    return count
+def _rank_key(block: Any, row: Any) -> Any:
+    return array_at(block.offers + row * block.stride, u64)
 
 
-@kernel(OWN, INT)
-def rank_key(own: Any, round: Any) -> Any:
-    return round_key(own, round, RANK)
+@helper
+def offer_ranks(block: Any, row: Any, round: Any) -> None:
+    """A key, which stands for a uniform rank in every chain."""
+    _rank_key(block, row)[0] = key_of(vertex_at(block, row).secret, round, RANK)
 
 
-@kernel(OWN, ROWS, INT, INT)
-def local_maxima(own: Any, heard: Any, chains: Any, round: Any) -> Any:
-    """The chains in which the vertex's key gives a higher rank than the one ending each message."""
-    key, highest = round_key(own, round, RANK), np.empty(chains, np.uint32)
-    highest[:] = 0
-    for port in ports_of(own):
-        other = heard[port.row, -1]
-        for chain in range(chains):
-            highest[chain] = max(highest[chain], hash32(other, chain))
-    for chain in range(chains):
-        highest[chain] = hash32(key, chain) > highest[chain]
-    places = np.empty(chains, np.int64)
-    return places[: _where(highest, places)]
+@helper
+def _outranking(block: Any, row: Any, chains: Any, ahead: Any, port: Any, few: Any) -> Any:
+    """Compares from this port on, until only a few chains are ahead. Gives them, and the port."""
+    own, ranks = vertex_at(block, row), hash32(_rank_key(block, row)[0], chains)
+    while port < own.degree and count_bits(ahead) > few:
+        ahead &= word_of(hash32(_rank_key(block, slot_at(block, own, port).row)[0], chains) < ranks)
+        port += 1
+    return ahead, port
 
 
-@kernel(KEY, INT, INT, INT)
-def chosen(key: Any, vertex: Any, n: Any, chains: Any) -> Any:
-    """The chains in which the key that all n vertices share picks this one."""
-    low, high = (vertex << 32) // n, ((vertex + 1) << 32) // n
-    flags, spread = np.empty(chains, np.uint8), hash64(key, 0)
-    for chain in range(chains):
-        flags[chain] = np.uint32(hash32(spread, chain) - np.uint32(low)) < high - low
-    places = np.empty(chains, np.int64)
-    return places[: _where(flags, places)]
+@helper
+def local_maxima(block: Any, row: Any, group: Any) -> Any:
+    """The chains of a group in which the vertex's rank is above all its neighbours'."""
+    ahead, port = all_in(block, group), i64(0)
+    if count_bits(ahead) > _FEW_LEFT:
+        ahead, port = _outranking(block, row, chains_of(group), ahead, port, _FEW_LEFT)
+    unsure = ahead if port < vertex_at(block, row).degree else 0
+    while unsure:
+        bit, unsure = lowest_bit(unsure), unsure & (unsure - 1)
+        if not _outranking(block, row, one_chain(GROUP * group + bit), 1, port, 0)[0]:
+            ahead ^= 1 << bit
+    return ahead
+
+
+@helper
+def chosen_row(block: Any, chain: Any, round: Any) -> Any:
+    """Of the vertex that shared randomness picks in a chain; -1 if it is in another block."""
+    number = i64(uniform(hash64(block.shared_secret, round), chain) * block.n)
+    if block.count == block.n:
+        return number
+    numbers, row, count = array_at(block.numbers, i32), 0, block.count
+    while count > 1:
+        half = count >> 1
+        row, count = row + half * (numbers[row + half] <= number), count - half
+    return row if numbers[row] == number else -1

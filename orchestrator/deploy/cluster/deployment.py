@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import astuple
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from vicinal.errors import Error, InputError
 from vicinal.nodes.host.status_page import NOBODY, Probe
@@ -21,6 +21,9 @@ from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.orchestrator.spec import RunSpec
 from vicinal.transport.gate import Gate
 from vicinal.transport.handshake import Identity
+
+if TYPE_CHECKING:
+    from vicinal.orchestrator.deploy.cluster.scheduler import Scheduler
 
 T = TypeVar("T")
 
@@ -157,17 +160,27 @@ def _dead_end() -> socket.socket:
     return ours
 
 
-def deploy_on_cluster(
-    spec: RunSpec, job: bytes, checkpoint: Callable[[], None], cleanup: ExitStack
-) -> tuple[Placement, Deployment]:
+def cluster_threads(cluster: Any) -> int:
+    with ExitStack() as cleanup:
+        return sum(worker["threads"] for worker in _scheduler(cluster, cleanup).workers().values())
+
+
+def _scheduler(cluster: Any, cleanup: ExitStack) -> "Scheduler":
     try:
-        from vicinal.orchestrator.deploy.cluster.dask_worker import new_identity
         from vicinal.orchestrator.deploy.cluster.scheduler import Scheduler
     except ImportError as error:
         raise InputError(
             f"a cluster needs Vicinal's extra: pip install '.[cluster]' in its folder ({error})"
         ) from None
-    scheduler = Scheduler(spec.options.cluster, cleanup)
+    return Scheduler(cluster, cleanup)
+
+
+def deploy_on_cluster(
+    spec: RunSpec, job: bytes, checkpoint: Callable[[], None], cleanup: ExitStack
+) -> tuple[Placement, Deployment]:
+    scheduler = _scheduler(spec.options.cluster, cleanup)
+    from vicinal.orchestrator.deploy.cluster.dask_worker import new_identity
+
     layout = lay_out(spec.topology, spec.options, scheduler.workers())
     identity = new_identity()
     contacts = scheduler.start_agents(list(layout.hosts), identity.authority)
