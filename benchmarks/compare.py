@@ -5,7 +5,6 @@ docs/performance.md says how to set the peers up. Rows whose peer is missing are
 
 import argparse
 import json
-import math
 import statistics
 import subprocess
 import sys
@@ -18,7 +17,6 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).parent
-AGREEMENT = {"ising": 0.676, "potts": 0.0089}  # the chance that an edge's two ends are equal
 
 
 def output_of(*command):
@@ -45,19 +43,6 @@ def flooded(measure, side, rounds):
         result = measure()
         if result["checksum"] != flood_checksum(side, rounds):
             sys.exit(f"wrong checksum from {measure}: {result}")
-        return result
-
-    return checked
-
-
-def sampled(measure, model, chains):
-    def checked():
-        result, p = measure(), AGREEMENT[model]
-        # Six standard errors, if a chain's 512 edges are worth 100 independent ones.
-        if abs(result["agreement"] - p) > 0.0006 + 6 * math.sqrt(
-            p * (1 - p) / min(chains, 4096) / 100
-        ):
-            sys.exit(f"wrong law from {measure}: {result}")
         return result
 
     return checked
@@ -96,16 +81,6 @@ class Peers:
         script = partial(output_of, self.python, HERE / "peers/flood_simpy.py", side, rounds)
         return self.python and flooded(script, side, rounds)
 
-    def thrml(self, model, chains, sweeps):
-        """On one core and on all, whichever is faster."""
-
-        def measure():
-            script = [self.python, HERE / "peers/gibbs_thrml.py", model, chains, sweeps]
-            tries = [output_of(*pinning, *script) for pinning in ([], ["taskset", "-c", "0"])]
-            return max(tries, key=lambda result: result["rate"])
-
-        return self.python and sampled(measure, model, chains)
-
 
 @dataclass
 class Row:
@@ -132,16 +107,6 @@ def rows(peers):
         measure = flooded(partial(ours, "launch", side=side), side, 10)
         return Row(f"launch of {side**2:,} processes", measure, ("launch_s", "megabytes"), *peer)
 
-    def gibbs(model, chains, sweeps, peer_chains, peer_sweeps):
-        measure = partial(ours, "gibbs", model=model, chains=chains, sweeps=sweeps)
-        return Row(
-            f"`chromatic` {model.title()} updates, {chains:,} chains",
-            sampled(measure, model, chains),
-            ("rate",),
-            f"THRML, {peer_chains:,} chains",
-            peers.thrml(model, peer_chains, peer_sweeps),
-        )
-
     yield flood("64 tasks, edge links", 8, 1000, "Open MPI", peers.mpi)
     yield flood("1,024 tasks, edge links", 32, 100, "one core's floor", peers.floor)
     yield flood("1,024 tasks, one worker", 32, 100, "one core's floor", peers.floor, workers=1)
@@ -157,15 +122,6 @@ def rows(peers):
     yield Row("warm `run`, 16 vertices", flooded(partial(ours, "warm"), 4, 20), ("seconds",))
     pytest_cost = partial(output_of, sys.executable, HERE / "pytest_cost.py")
     yield Row("warm pytest test, 16 vertices, 20 rounds", pytest_cost, ("median_test_ms",))
-    yield gibbs("potts", 131072, 50, 64, 300)
-    yield gibbs("ising", 1048576, 60, 64, 5000)
-    for model, longer in (("potts", 1), ("ising", 5)):
-        for chains, sweeps in ((1, 3000), (64, 200), (4096, 20)):
-            yield gibbs(model, chains, 100, chains, sweeps * longer)
-    for algorithm in ("luby-glauber", "local-metropolis"):
-        measure = partial(ours, "independent", model="potts", algorithm=algorithm, chains=16384)
-        work = f"`{algorithm}` independent Potts samples, call to result"
-        yield Row(work, sampled(measure, "potts", 16384), ("rate", "rounds"))
 
 
 def shown(figure, results):
@@ -195,10 +151,10 @@ def line(row, repeats):
     return "| " + " | ".join(cells) + " |"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(rows, description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--openmpi", type=Path, help="an environment with Open MPI and mpi4py")
-    parser.add_argument("--python", type=Path, help="a Python that has simpy and thrml")
+    parser.add_argument("--python", type=Path, help="a Python that has the peers' packages")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("only", nargs="*", help="run only rows whose name has one of these texts")
     given = parser.parse_args()
@@ -210,4 +166,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(rows, __doc__)

@@ -58,20 +58,26 @@ def launch(side):
         return {"launch_s": launch_s, "megabytes": each / 1e6, "checksum": checksum(net.finish())}
 
 
-def whole(side, rounds):
-    """From call to result, with the peak memory of all processes, read once a second."""
+def watched(work):
+    """Its result, and its seconds with the peak memory of all processes, read now and then."""
     readings, over = [0], threading.Event()
 
     def watch():
-        while not over.wait(1):
+        while not over.wait(min(0.05 * len(readings), 1)):
             readings.append(memory(family()))
 
     threading.Thread(target=watch, daemon=True).start()
     called = time.perf_counter()
-    run = vicinal.run(f"torus:{side}x{side}", flood_sum, params={"rounds": rounds})
+    result = work()
     seconds = time.perf_counter() - called
     over.set()
-    return {"seconds": seconds, "gigabytes": max(readings) / 1e9, "checksum": checksum(run)}
+    return result, {"seconds": seconds, "gigabytes": max(readings) / 1e9}
+
+
+def whole(side, rounds):
+    topology = f"torus:{side}x{side}"
+    run, cost = watched(lambda: vicinal.run(topology, flood_sum, params={"rounds": rounds}))
+    return cost | {"checksum": checksum(run)}
 
 
 def warm():
@@ -79,31 +85,55 @@ def warm():
     return whole(4, 20)
 
 
-def torus_model(model):
+def model_of(model, side):
     if model == "ising":
-        return vicinal.models.ising("torus:16x16", 0.3)
-    return vicinal.models.potts("torus:16x16", 16, -2)
+        return vicinal.models.ising(f"torus:{side}x{side}", 0.3)
+    if model == "potts":
+        return vicinal.models.potts(f"torus:{side}x{side}", 16, -2)
+    import networkx as nx
+
+    n, tails, heads, couplings = instance(model, side)
+    graph = nx.empty_graph(n)
+    graph.add_weighted_edges_from(zip(tails.tolist(), heads.tolist(), couplings, strict=True))
+    return vicinal.models.ising(graph, "weight")
 
 
-def agreement(result):
-    grid = result.samples[:4096].reshape(-1, 16, 16)
-    return (
-        float((grid[:, 1:] == grid[:, :-1]).mean() + (grid[..., 1:] == grid[..., :-1]).mean()) / 2
-    )
+def instance(model, side):
+    from peers import instances  # here, so that other workloads count numpy's import
+
+    return instances.instance(model, side)
 
 
-def gibbs(model, chains, sweeps):
-    result = vicinal.sample(torus_model(model), "chromatic", chains=chains, rounds=2 * sweeps)
-    assert result.stats["links"] == "edge"
-    return {"rate": 256 * chains * sweeps / result.stats["run_s"], "agreement": agreement(result)}
+def gibbs(model, chains, sweeps, side=16):
+    from vicinal.topologies.structure import class_count
+
+    built = model_of(model, side)
+    rounds = sweeps * class_count(built.topology)
+    result = vicinal.sample(built, "chromatic", chains=chains, rounds=rounds)
+    rate = side**2 * chains * sweeps / result.stats["run_s"]
+    return {"rate": rate, "agreement": instance(model, side).agreement(result.samples)}
+
+
+def million():
+    def work():
+        return vicinal.sample(model_of("ising", 1000), "chromatic", chains=1, rounds=200)
+
+    result, cost = watched(work)
+    return cost | {"agreement": instance("ising", 1000).agreement(result.samples)}
 
 
 def independent(model, algorithm, chains):
     """Samples a second from call to result, with the default stopping rule."""
     called = time.perf_counter()
-    result = vicinal.sample(torus_model(model), algorithm, chains=chains)
+    result = vicinal.sample(model_of(model, 16), algorithm, chains=chains)
     rate = chains / (time.perf_counter() - called)
-    return {"rate": rate, "rounds": result.rounds, "agreement": agreement(result)}
+    agreement = instance(model, 16).agreement(result.samples)
+    return {"rate": rate, "rounds": result.rounds, "agreement": agreement}
+
+
+def by_default(graph, beta):
+    result, cost = watched(lambda: vicinal.sample(vicinal.models.ising(graph, beta)))
+    return cost | {"rounds": result.rounds}
 
 
 if __name__ == "__main__":

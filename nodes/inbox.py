@@ -61,15 +61,15 @@ class _DecodedOnUse:
 class Mail:
     """All that one host's vertices receive in one round."""
 
-    __slots__ = ("_complete", "_extra", "_last", "_payloads", "_round", "_values")
+    __slots__ = ("_complete", "_last", "_round", "_values", "extra", "payloads")
 
     def __init__(
         self, round: int, payloads: Sequence[bytes], size: int, extra: dict[int, list[Late]]
     ) -> None:
         """`size` is about the payloads' bytes; `extra` has the late and repeated, by vertex."""
         self._round = round
-        self._payloads = last = payloads
-        self._extra = extra
+        self.payloads = last = payloads
+        self.extra = extra
         if extra:
             last = list(payloads)
             for messages in extra.values():
@@ -94,9 +94,9 @@ class Mail:
             inbox = Inbox(pairs)
         else:
             inbox = Inbox(compress(pairs, self._last[slots]))
-            if position in self._extra:
-                late = self._extra[position]
-                inbox._with_late = neighbors, values, self._payloads[slots], slots.start, late
+            if position in self.extra:
+                late = self.extra[position]
+                inbox._with_late = neighbors, values, self.payloads[slots], slots.start, late
         inbox._round = self._round
         return inbox
 

@@ -93,10 +93,10 @@ class JudgedBlock(WholeHost):
         context.output.outbox[:] = payloads[np.where(sending, self._owner_rows, -1)].tolist()
 
     def _hear(self, mail: Mail, round: int) -> None:
-        payloads, sent_in = list(mail._payloads), self._sent_in
+        payloads, sent_in = list(mail.payloads), self._sent_in
         fresh = np.fromiter(map(bool, payloads), bool, len(payloads))
         sent_in[fresh] = round
-        for messages in mail._extra.values():
+        for messages in mail.extra.values():
             for _, slot, sent, payload in messages:
                 if sent > sent_in[slot] and (sent == round or self._recipe.stale):
                     payloads[slot], sent_in[slot], fresh[slot] = payload, sent, True

@@ -25,7 +25,7 @@ from vicinal.orchestrator.sampling import placing
 from vicinal.orchestrator.sampling.dealing import share_of
 from vicinal.orchestrator.sampling.settings import BLOCK, Settings
 from vicinal.orchestrator.sampling.snapshot import Snapshot
-from vicinal.topologies.structure import color_classes
+from vicinal.topologies.structure import class_count, color_classes
 from vicinal.transport.codec import encode
 
 _CALL_S = 0.1  # that a block which is alone runs between chances to stop it
@@ -203,7 +203,7 @@ def recipe_of(model: Model, settings: Settings, chains: int) -> Recipe:
         step_module=chain.step_module,
         packing=packing,
         offer_words=chain.offer_words(packing.words, packing.groups),
-        classes=int(color_classes(model.topology).max()) + 1 if chain.by_classes else 1,
+        classes=class_count(model.topology) if chain.by_classes else 1,
         n=model.topology.n,
         shared_secret=digest(settings.seed, "shared"),
         activation=settings.activation or 1.0,

@@ -39,8 +39,8 @@ class Mixing:
 
 
 def mixing(
-    model: str | Callable[[Any], Model],
-    topologies: Any,
+    model: str | Callable[[Any], Model] | Model,
+    topologies: Any = None,
     algorithms: Any = ("luby-glauber", "local-metropolis"),
     *,
     trials: int = 64,
@@ -53,8 +53,9 @@ def mixing(
     """Measure each algorithm on each topology, a row for each pair.
 
     A chain starts from all 0 and its twin from all 1, and a trial ends when they meet. `model` is
-    a spec such as `hardcore:fugacity=0.5/D`, or a function from a topology to a model. An algorithm
-    is a chain's name, or your own step. `progress` gets the number of finished rows.
+    a spec such as `hardcore:fugacity=0.5/D`, a function from a topology to a model, or a model,
+    which needs no topologies. An algorithm is a chain's name, or your own step. `progress` gets the
+    number of finished rows.
     """
     listed = list(algorithms) if isinstance(algorithms, Iterable) else [algorithms]
     seed = secrets.randbits(32) if seed is None else seed
@@ -69,10 +70,8 @@ def mixing(
         replace(settings, activation=activation) if settings.chain.proposes else settings
         for settings in every_settings
     ]
-    graphs = map(load, topologies if isinstance(topologies, list | tuple) else [topologies])
-    models = [from_spec(model, g) if isinstance(model, str) else model(g) for g in graphs]
     rows: list[Mixing] = []
-    for built in map(require_model, models):
+    for built in _models(model, topologies):
         graph = built.topology
         for settings in every_settings:
             times = meeting_times(built.folded, settings)
@@ -83,6 +82,21 @@ def mixing(
             if progress:
                 progress(len(rows))
     return rows
+
+
+def _models(model: Any, topologies: Any) -> list[Model]:
+    if not (isinstance(model, str) or callable(model)):
+        if topologies is not None:
+            raise InputError(
+                "a model has its own graph; with topologies, give a spec or a function"
+            )
+        return [require_model(model)]
+    if topologies is None:
+        raise InputError(f"mixing needs topologies to build the model {model!r} on")
+    graphs = map(load, topologies if isinstance(topologies, list | tuple) else [topologies])
+    return [
+        require_model(from_spec(model, g) if isinstance(model, str) else model(g)) for g in graphs
+    ]
 
 
 def _require_chain(algorithm: Any) -> Any:

@@ -4,10 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vicinal.errors import NotMixed
-from vicinal.models.model import Model
 from vicinal.orchestrator.sampling.ensemble import Ensemble
 from vicinal.orchestrator.sampling.settings import Settings
 from vicinal.orchestrator.sampling.snapshot import Snapshot
@@ -57,7 +55,7 @@ class Stopping:
         now = self._advance(due := previous.round + thin)
         if not self._ensemble.network.faults_seen:
             return now
-        needed = np.maximum(first.turns * thin // (2 * first.round), 1) * _movable(self._model)
+        needed = np.maximum(first.turns * thin // (2 * first.round), 1) * (self._model.choices > 1)
         patience = max(first.round, MIN_PATIENCE)
         while held := np.flatnonzero(now.turns - previous.turns < needed).tolist():
             if now.round >= due + patience:
@@ -119,7 +117,7 @@ class Stopping:
         elif self._settings.max_rounds:
             problem += ", and a run goes on for twice the rounds that they need"
             before, now = now, self._advance(self._limit)
-        held = np.flatnonzero(_movable(self._model) & (now.turns == before.turns)).tolist()
+        held = np.flatnonzero((self._model.choices > 1) & (now.turns == before.turns)).tolist()
         if held and self._ensemble.network.faults_seen:
             problem += (
                 f"; {vertices_named(self._graph, held)} could not move since round {before.round:,}"
@@ -140,8 +138,3 @@ class Stopping:
             f"Try a larger max_rounds{milder}{other} or weaker interactions; elimination, if the "
             "model is narrow; or give rounds to take unchecked samples"
         )
-
-
-def _movable(model: Model) -> NDArray[np.bool_]:
-    items, numbers = model.distinct_weights
-    return np.array([len(weights.support) > 1 for weights in items])[numbers]

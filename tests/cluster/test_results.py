@@ -112,6 +112,17 @@ def test_samples_are_those_of_one_machine(dask):
     assert np.array_equal(spread.samples, vicinal.sample(model, workers=0, **options).samples)
 
 
+@pytest.mark.parametrize("faults", [[], ["drop:p=0.1", "crash:nodes=2,at=3,restart=5"]])
+def test_blocks_give_the_samples_and_coins_of_tasks(dask, faults):
+    model = vicinal.models.dominating_set("ring:12")
+    options = {"algorithm": "local-metropolis", "chains": 50, "seed": 3, "faults": faults}
+    blocks = vicinal.sample(model, mode="block", cluster=dask.client, rounds=20, **options)
+    tasks = vicinal.sample(model, workers=0, rounds=20, **options)
+    assert blocks.stats["workers"] > 1
+    assert np.array_equal(blocks.samples, tasks.samples)
+    assert (blocks.coins, blocks.stats["bytes"]) == (tasks.coins, tasks.stats["bytes"])
+
+
 def test_the_command_line_ships_a_program_and_the_modules_beside_it(dask, tmp_path):
     (tmp_path / "rules.py").write_text("def combine(values):\n    return sum(values)\n")
     (tmp_path / "program.py").write_text(

@@ -34,3 +34,15 @@ def test_twins_meet_with_fewer_colours_than_shared_random_numbers_would_need():
 def test_hogwild_is_refused():
     with pytest.raises(InputError, match="never reaches"):
         vicinal.mixing("hardcore", "ring:4", "hogwild")
+
+
+def test_a_model_needs_no_topologies():
+    model = vicinal.models.hardcore("ring:6")
+    options = {"algorithms": "chromatic", "seed": 1, "workers": 0}
+    assert vicinal.mixing(model, **options) == vicinal.mixing(
+        vicinal.models.hardcore, "ring:6", **options
+    )
+    with pytest.raises(vicinal.InputError, match="has its own graph"):
+        vicinal.mixing(model, "ring:6")
+    with pytest.raises(vicinal.InputError, match="needs topologies"):
+        vicinal.mixing("hardcore")

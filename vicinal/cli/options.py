@@ -29,6 +29,10 @@ Seed = Annotated[int | None, Option(help="One seed gives one result. [default: f
 Mode = Annotated[
     str | None, Option(help="task (a trio task per vertex) or process. [default: task]")
 ]
+SamplerMode = Annotated[
+    str | None,
+    Option(help="task, process, or block (all of a worker's vertices at once). [default: by size]"),
+]
 Workers = Annotated[
     int | None, Option(help="Processes in task mode; 0 is this one. [default: by cores and size]")
 ]

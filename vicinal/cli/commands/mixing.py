@@ -52,7 +52,7 @@ def command(
     max_rounds: sampling.MaxRounds = None,
     activation: sampling.Activation = None,
     seed: options.Seed = None,
-    mode: options.Mode = None,
+    mode: options.SamplerMode = None,
     workers: options.Workers = None,
     links: options.Links = None,
     faults: options.Faults = None,

@@ -54,7 +54,7 @@ def command(
     thin: Thin = None,
     check: Check = False,
     seed: options.Seed = None,
-    mode: options.Mode = None,
+    mode: options.SamplerMode = None,
     workers: options.Workers = None,
     links: options.Links = None,
     faults: options.Faults = None,
@@ -154,7 +154,7 @@ def _rows(
         "seed": str(result.seed),
         "rounds": f"{result.rounds:,}{later if settings.draws > 1 and result.thin else ''}",
         "verdict": f"{result.verdict}: {result.reason}",
-        "samples": f"{total:,}, of which {facts['feasible']:,} are feasible",
+        "samples": f"{total:,}, of which {facts['feasible']:,} {'is' if facts['feasible'] == 1 else 'are'} feasible",
         "first": _first_sample(result),
         "check": _check_text(comparison) if comparison else "",
         "coin flips": f"{coins['flips']:,}, {coins['passes']:,} passed"
