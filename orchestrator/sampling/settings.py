@@ -25,7 +25,7 @@ DEFAULT_MAX_ROUNDS = 8192
 _FUNCTION = "function:"  # starts the stored name of a step that was given as a function
 NETWORK_OPTIONS = (
     *("seed", "mode", "workers", "links", "cluster", "faults", "radio"),
-    *("round_timeout", "on_failure", "max_message_bytes", "allow_shared"),
+    *("round_timeout", "on_failure", "max_message_bytes", "allow_shared", "round_s"),
 )
 
 

@@ -145,6 +145,7 @@ def _rows(
     }
     if settings.networked:
         network = output.network_rows(result.stats)
+    verb = "is" if facts["feasible"] == 1 else "are"
     lazy = f" with activation {settings.activation:g}" if settings.activation else ""
     later = f", then {settings.draws - 1:,} more draws {result.thin:,} apart"
     rows = sampling.model_rows(result.model) | {
@@ -154,7 +155,7 @@ def _rows(
         "seed": str(result.seed),
         "rounds": f"{result.rounds:,}{later if settings.draws > 1 and result.thin else ''}",
         "verdict": f"{result.verdict}: {result.reason}",
-        "samples": f"{total:,}, of which {facts['feasible']:,} {'is' if facts['feasible'] == 1 else 'are'} feasible",
+        "samples": f"{total:,}, of which {facts['feasible']:,} {verb} feasible",
         "first": _first_sample(result),
         "check": _check_text(comparison) if comparison else "",
         "coin flips": f"{coins['flips']:,}, {coins['passes']:,} passed"
