@@ -131,6 +131,13 @@ class Topology:
 
     def numbers(self, labels: Collection[Label], where: str = "") -> NDArray[np.int64]:
         """`number` for many labels."""
+        are_numbers = isinstance(self.labels, range) and self.labels == range(self.n)
+        if (
+            are_numbers
+            and {*map(type, labels)} == {int}
+            and 0 <= min(labels) <= max(labels) < self.n
+        ):
+            return np.fromiter(labels, np.int64, len(labels))
         try:
             return np.fromiter(map(self._numbers.__getitem__, labels), np.int64, len(labels))
         except (KeyError, TypeError):
