@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -30,7 +30,7 @@ class Runner(Protocol):
     async def check_may_exchange(self) -> None:
         """Raise if it is `cancelled`, or `parked` in another task's exchange."""
 
-    async def next_inbox(self) -> Inbox:
+    def next_inbox(self) -> Awaitable[Inbox]:
         """Of this round; or if the vertex is idle, of the round after which it no longer is."""
 
     def may_stay_parked(self) -> bool:

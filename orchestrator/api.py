@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from vicinal.orchestrator.deploy.server_pool import ForkServer
+from vicinal.orchestrator.network import Network
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.results.run import Run
@@ -16,9 +16,5 @@ def run(topology: Any, program: Any, **options: Any) -> "Run":
     readings_columns, max_message_bytes, progress, preload and allow_shared.
     docs/running.md describes them.
     """
-    if options.get("workers") != 0 and not options.get("cluster") and not options.get("preload"):
-        ForkServer.lease([]).release()  # it does its imports while this process does its own
-    from vicinal.orchestrator.network import Network
-
     with Network(topology, program, **options) as network:
         return network.finish()

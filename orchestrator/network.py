@@ -1,4 +1,9 @@
-"""`Network`: a launched topology, stepped round by round."""
+"""`Network`: a launched topology, stepped round by round.
+
+It imports the runtime only once it has started a fork server, so that both import at the same time.
+"""
+
+from __future__ import annotations
 
 import math
 import operator
@@ -10,22 +15,18 @@ from typing import TYPE_CHECKING, Any, Self
 from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RunFailed
 from vicinal.gauge import Gauge
-from vicinal.orchestrator.deploy.choice import deploy
-from vicinal.orchestrator.deploy.host_graphs import Dealer
-from vicinal.orchestrator.invariants import Invariants
-from vicinal.orchestrator.results.collector import Collector
-from vicinal.orchestrator.results.roster import Roster
-from vicinal.orchestrator.results.run import Run
-from vicinal.orchestrator.rounds.fault_plan import FaultPlan, Handle
-from vicinal.orchestrator.rounds.fleet import Failed, Fleet
-from vicinal.orchestrator.rounds.stepper import Stepper
-from vicinal.orchestrator.spec import Action, RunSpec
-from vicinal.orchestrator.traces.trace import Event
-from vicinal.topologies.graph import Label
-from vicinal.transport.codec import Unsendable, decode, encode
+from vicinal.orchestrator.actions import Action
+from vicinal.orchestrator.deploy.server_pool import ForkServer
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.records.recorder import Recorder
+    from vicinal.orchestrator.results.collector import Collector
+    from vicinal.orchestrator.results.roster import Roster
+    from vicinal.orchestrator.results.run import Run
+    from vicinal.orchestrator.rounds.fault_plan import Handle
+    from vicinal.orchestrator.spec import RunSpec
+    from vicinal.orchestrator.traces.trace import Event
+    from vicinal.topologies.graph import Label
 
 _MOST_TOLD = 1 << 18  # rounds that `progress` is given between two chances to cancel
 
@@ -70,6 +71,8 @@ class NetworkState:
     @property
     def stores(self) -> dict[Label, dict[Any, Any]]:
         """Each crashed vertex's `store`."""
+        from vicinal.transport.codec import decode
+
         roster, labels = self._roster, self.topology.labels
         kept = roster.crashed.keys() & roster.stores.keys()
         return {labels[vertex]: decode(roster.stores[vertex]) for vertex in sorted(kept)}
@@ -87,6 +90,11 @@ class Network(NetworkState):
     """
 
     def __init__(self, topology: Any, program: Any, **options: Any) -> None:
+        if options.get("workers") != 0 and not (options.get("cluster") or options.get("preload")):
+            ForkServer.lease([]).release()
+        from vicinal.orchestrator.invariants import Invariants
+        from vicinal.orchestrator.spec import RunSpec
+
         self._started = time.perf_counter()
         super().__init__(RunSpec(topology, program, options))
         self.actions: list[Action] = []
@@ -209,6 +217,8 @@ class Network(NetworkState):
         self._tell(None, message, "tell_all")
 
     def _tell(self, number: int | None, message: Any, verb: str, *arguments: Any) -> None:
+        from vicinal.transport.codec import Unsendable, decode, encode
+
         try:
             payload = encode(message)
         except Unsendable as error:
@@ -218,6 +228,14 @@ class Network(NetworkState):
             self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
 
     def _prepare(self) -> None:
+        from vicinal.orchestrator.deploy.choice import deploy
+        from vicinal.orchestrator.deploy.host_graphs import Dealer
+        from vicinal.orchestrator.results.collector import Collector
+        from vicinal.orchestrator.results.roster import Roster
+        from vicinal.orchestrator.rounds.fault_plan import FaultPlan
+        from vicinal.orchestrator.rounds.fleet import Fleet
+        from vicinal.orchestrator.rounds.stepper import Stepper
+
         spec = self.spec
         if spec.record != "none":
             from vicinal.orchestrator.records.recorder import Recorder
@@ -311,6 +329,8 @@ class Network(NetworkState):
     @contextmanager
     def _aborting_on_error(self) -> Iterator[None]:
         """Hosts that were interrupted are between barriers, so any error ends the network."""
+        from vicinal.orchestrator.rounds.fleet import Failed
+
         self._require_open()
         try:
             yield

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from vicinal import faults
 from vicinal.errors import InputError
@@ -13,14 +13,6 @@ from vicinal.orchestrator.programs import make_job
 from vicinal.orchestrator.user_code import require_not_loading
 from vicinal.topologies.graph import Label
 from vicinal.topologies.loading import load
-
-
-class Action(NamedTuple):
-    """A call made between steps: the name of a `Network` method, and its arguments."""
-
-    round: int
-    verb: str
-    arguments: tuple[Any, ...]
 
 
 class RunSpec:

@@ -1,7 +1,8 @@
 """`VertexTask`: one life of one vertex, as the trio task behind its `Node`."""
 
 import math
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Generator
 from typing import Any
 
 import trio
@@ -61,13 +62,15 @@ class VertexTask(Drawer):
                 "two tasks of one vertex are in exchange() at once; a round is one call"
             )
 
-    async def next_inbox(self) -> Inbox:
+    @types.coroutine
+    def next_inbox(self) -> Generator[object, object, Inbox]:
+        """It yields to trio itself, as `park` does, which saves every round a frame."""
         tasks, status = self._tasks, self._tasks.status
         self.parked = current_task()
         status[0] = NOBODY
         tasks.running -= 1
         if tasks.running or not tasks.cross_barrier(self):
-            await park(self._request)
+            yield self._request
         if status[0] != NOBODY:
             tasks.follow_every_step()
         status[0] = self.position

@@ -9,9 +9,10 @@ import numpy as np
 
 from vicinal import faults
 from vicinal.errors import RunFailed
+from vicinal.orchestrator.actions import Action
 from vicinal.orchestrator.records.references import can_restore, describe, sendable
 from vicinal.orchestrator.results.run import Run
-from vicinal.orchestrator.spec import Action, RunSpec
+from vicinal.orchestrator.spec import RunSpec
 from vicinal.topologies.graph import Topology
 from vicinal.transport.codec import encoder
 

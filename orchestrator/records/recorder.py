@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from vicinal.errors import InputError
+from vicinal.orchestrator.actions import Action
 from vicinal.orchestrator.records import folder, recipe
 from vicinal.orchestrator.records.outcome import save_outcome
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.results.run import Run
-from vicinal.orchestrator.spec import Action, RunSpec
+from vicinal.orchestrator.spec import RunSpec
 from vicinal.orchestrator.traces import journal
 from vicinal.orchestrator.traces.round_format import CUT, NONE, WHOLE, Round, pack_fates
 from vicinal.orchestrator.traces.trace import TRACE, Trace

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import pytest
 
+from vicinal.orchestrator.actions import Action
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.programs import name_of
-from vicinal.orchestrator.spec import Action
 from vicinal.testing.networks import Networks
 
 _LAST_LINES = 20  # per vertex
