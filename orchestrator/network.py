@@ -91,7 +91,7 @@ class Network(NetworkState):
 
     def __init__(self, topology: Any, program: Any, **options: Any) -> None:
         if options.get("workers") != 0 and not (options.get("cluster") or options.get("preload")):
-            ForkServer.lease([]).release()
+            ForkServer.start_early()
         from vicinal.orchestrator.invariants import Invariants
         from vicinal.orchestrator.spec import RunSpec
 

@@ -4,6 +4,7 @@ It never sees a program, so no state passes from one run to the next; and runs t
 another pay for Python's start and the imports once.
 """
 
+import dis
 import gc
 import importlib
 import os
@@ -35,6 +36,7 @@ def main(descriptor: int, preload: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or trio would set a handler in every host
     prepared = prepare_process()  # before any import can take a function from `random`
     _warm_up_while_wanted(preload, requests)
+    environ = dict(os.environ)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
@@ -48,7 +50,7 @@ def main(descriptor: int, preload: list[str]) -> None:
                 os.dup2(stderr, 1)
                 os.dup2(stderr, 2)
                 os.close(stderr)
-                Supervisor(DescriptorChannel(socket.socket(fileno=channel))).run()
+                Supervisor(DescriptorChannel(socket.socket(fileno=channel)), environ).run()
             os.close(channel)
             os.close(stderr)
     except EOFError:
@@ -99,7 +101,8 @@ def _setup() -> protocol.Setup:
         dials=pair == 0,
         secrets=keys,
     )
-    return protocol.Setup(graph, protocol.HostSettings(seed=0, secret=os.urandom(32), links="edge"))
+    settings = protocol.HostSettings(0, os.urandom(32), "edge", allow_shared=[])
+    return protocol.Setup(graph, settings)
 
 
 class _Scripted(Control):
@@ -109,7 +112,8 @@ class _Scripted(Control):
         super().__init__(host)
         self._send = lambda command: orchestrator.send(pickle.dumps(command, protocol=5))
         self._send(_setup())
-        self._script = [protocol.Stop(), protocol.Release(), protocol.Release(), protocol.Start()]
+        rounds = [protocol.Release()] * 2
+        self._script = [protocol.Stop(), protocol.Collect(), *rounds, protocol.Start()]
 
     def aside(self, report: protocol.Report) -> None:
         self._script.append(protocol.Connect({0: report["address"]}))
@@ -130,3 +134,4 @@ def _warm_up() -> None:
         with ours, theirs:
             control = _Scripted(Channel(ours), Channel(theirs))
             serve(Tasks([(_program, {})], StatusPages(1).of(0)), control)
+        list(dis.get_instructions(_program))  # as a host does with the user's functions

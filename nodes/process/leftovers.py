@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
+_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 _disregarded: set[tuple[int, int]] = set()  # each file's device and inode
 
@@ -70,8 +71,8 @@ def thread_count() -> int:
 
 def adopt_orphans() -> None:
     """Then a program's child is ours once its parent dies, even if it has left the group."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    if _prctl:
+        _prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 def kill_orphans() -> None:

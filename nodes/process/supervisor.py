@@ -32,9 +32,18 @@ GIVE_UP_LOADING = signal.SIGUSR2
 _ANSWER_S = 0.5
 
 
+def _set_environment(present: dict[str, str], wanted: dict[str, str]) -> None:
+    """Only what differs, which is seldom much."""
+    for name in present.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update({k: v for k, v in wanted.items() if present.get(k) != v})
+
+
 class Supervisor:
-    def __init__(self, channel: DescriptorChannel) -> None:
+    def __init__(self, channel: DescriptorChannel, environ: dict[str, str]) -> None:
+        """`environ` is a copy of `os.environ`, which is slow to read in a new process."""
         self._channel = channel
+        self._environ: dict[str, str] | None = environ
         self._pids: dict[int, int] = {}
         self._gate: Gate | None = None
 
@@ -109,8 +118,8 @@ class Supervisor:
         with suppress(OSError):
             os.chdir(setup.cwd)
         sys.path[:] = setup.path
-        os.environ.clear()
-        os.environ.update(setup.environ)
+        _set_environment(self._environ or dict(os.environ), setup.environ)
+        self._environ = None  # the program's imports may change it
         allow_open_files(setup.open_files)
         if sys.platform == "linux" and setup.hosts > (os.cpu_count() or 1):
             with suppress(OSError):  # a host that is released then waits for its turn on a core

@@ -166,5 +166,6 @@ class Worker(Control):
                     file.close()
             self.flush()
             self._send_measured()
+            self._channel.close()  # the system would first free all its memory
         finally:
             os._exit(0)

@@ -239,7 +239,7 @@ class _PlainPickler(pickle.Pickler):
         kind = type(value)
         if kind is np.ndarray or issubclass(kind, np.dtype | np.generic):
             return NotImplemented
-        is_code = kind in (type, FunctionType, BuiltinFunctionType)
+        is_code = issubclass(kind, type | FunctionType | BuiltinFunctionType)
         home = str((value if is_code else kind).__module__).partition(".")[0]
         if home == "vicinal" or (is_code and home == "numpy"):
             return NotImplemented

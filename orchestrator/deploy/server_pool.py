@@ -73,6 +73,12 @@ class ForkServer:
                 server._timer.cancel()
             return server
 
+    @classmethod
+    def start_early(cls) -> None:
+        """For a run that is about to lease the usual one."""
+        if () not in _servers:
+            cls.lease([]).release()
+
     @property
     def is_running(self) -> bool:
         return self._process.poll() is None

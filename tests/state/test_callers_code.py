@@ -4,10 +4,13 @@ import importlib
 import sys
 from unittest import mock
 
+import networkx as nx
+import numpy as np
 import pytest
 
 import vicinal
 from vicinal.faults import Tamper
+from vicinal.orchestrator.deploy import pickling
 
 PROTO = """
 import contextlib, dataclasses, enum, pickle, threading
@@ -161,3 +164,12 @@ def test_a_module_may_start_threads_as_it_is_imported(load, mode, preload):
         module.JOBS.put(None)
         module.POOL.shutdown()
     assert run.results == {0: 0, 1: 2, 2: 4}
+
+
+def test_a_graph_of_plain_values_is_sent_without_a_search_for_code(monkeypatch):
+    shipped = []
+    monkeypatch.setattr(pickling, "ship", lambda *given: shipped.append(given))
+    graph = nx.path_graph(["a", ("b", 1)])
+    graph.nodes["a"]["table"] = np.arange(3.0)
+    run = vicinal.run(graph, "flood", rounds=1, workers=0, energy=True)
+    assert run.counters.total["sent"] and not shipped
