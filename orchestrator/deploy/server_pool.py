@@ -75,8 +75,8 @@ class ForkServer:
 
     @classmethod
     def start_early(cls) -> None:
-        """For a run that is about to lease the usual one."""
-        if () not in _servers:
+        """For a run that is about to lease the usual one, unless its caller holds another."""
+        if not _servers:
             cls.lease([]).release()
 
     @property
