@@ -81,7 +81,7 @@ class Planner:
         return spec, hashes, lambda seed: run(self._graph(*source), program, **options, seed=seed)
 
     def _sampling(self, options: dict[str, Any]) -> _Planned:
-        from vicinal.orchestrator.sampling.ensemble import require_room
+        from vicinal.orchestrator.sampling.launching import require_room
         from vicinal.orchestrator.sampling.sample import sample
         from vicinal.orchestrator.sampling.settings import NETWORK_OPTIONS, Settings, checked_init
 

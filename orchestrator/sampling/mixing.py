@@ -14,7 +14,8 @@ from vicinal.models.chains import CHAINS
 from vicinal.models.loading import from_spec
 from vicinal.models.model import Model, require_model
 from vicinal.models.tables import Floats
-from vicinal.orchestrator.sampling.ensemble import Ensemble, Starts, launch_ensemble, require_room
+from vicinal.orchestrator.sampling.ensemble import Ensemble
+from vicinal.orchestrator.sampling.launching import Starts, launch_ensemble, require_room
 from vicinal.orchestrator.sampling.settings import AUTO, ELIMINATION, Settings
 from vicinal.specs import whole
 from vicinal.topologies.loading import load

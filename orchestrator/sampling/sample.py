@@ -13,13 +13,8 @@ from vicinal.orchestrator.records.folder import WRITE_ERRORS, not_saved, require
 from vicinal.orchestrator.results.coins import EdgeCoins
 from vicinal.orchestrator.results.counters import Counters
 from vicinal.orchestrator.sampling import twins
-from vicinal.orchestrator.sampling.ensemble import (
-    Ensemble,
-    Progress,
-    Starts,
-    launch_ensemble,
-    require_room,
-)
+from vicinal.orchestrator.sampling.ensemble import Ensemble, Progress
+from vicinal.orchestrator.sampling.launching import Starts, launch_ensemble, require_room
 from vicinal.orchestrator.sampling.method import Method, choose
 from vicinal.orchestrator.sampling.result import Samples
 from vicinal.orchestrator.sampling.settings import AUTO, Settings, checked_init

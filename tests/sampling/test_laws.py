@@ -9,7 +9,7 @@ from sampling.laws import EXACT_CHAINS, NAMES, follows, random_factors, random_m
 
 import vicinal
 from vicinal import models
-from vicinal.orchestrator.sampling import dealing, ensemble
+from vicinal.orchestrator.sampling import dealing, launching
 from vicinal.orchestrator.sampling.dealing import coin_secrets
 from vicinal.orchestrator.sampling.settings import Settings
 
@@ -127,14 +127,14 @@ def test_twins_follow_the_chains_law_too(name):
     """With a start of their own, so that a twin that copied its chain would be caught."""
     model = SHAPES[name]
     low, high = np.array([weights.support[[0, -1]] for weights in model.folded.weights]).T
-    starts = ensemble.Starts(40_000, low[None], np.tile(high, (40_000, 1)))
+    starts = launching.Starts(40_000, low[None], np.tile(high, (40_000, 1)))
     for algorithm, activation in [
         ("luby-glauber", None),
         ("chromatic", None),
         ("local-metropolis", 0.7),
     ]:
         settings = Settings(algorithm, activation=activation, network={"seed": 1, "workers": 0})
-        with ensemble.launch_ensemble(model.folded, settings, starts) as pairs:
+        with launching.launch_ensemble(model.folded, settings, starts) as pairs:
             now = pairs.advance(2)
         twins = replace(now, reports=[own | {"values": own["twins"]} for own in now.reports]).states
         chain = models.exact_chain(model, algorithm, activation)
@@ -145,9 +145,9 @@ def test_twins_follow_the_chains_law_too(name):
 @pytest.mark.parametrize("q", [2, 3, 30])
 def test_twins_agree_as_often_as_their_conditionals_allow(q):
     model = models.MRF("path:2", 1 + np.arange(q) % 3, 1 + q * np.eye(q))
-    starts = ensemble.Starts(40_000, np.zeros((1, 2), int), np.ones((40_000, 2), int))
+    starts = launching.Starts(40_000, np.zeros((1, 2), int), np.ones((40_000, 2), int))
     settings = Settings("chromatic", network={"seed": 1, "workers": 0})
-    with ensemble.launch_ensemble(model, settings, starts) as pairs:
+    with launching.launch_ensemble(model, settings, starts) as pairs:
         apart = pairs.advance(1).differences.by_vertex[0] / 40_000
     one, other = model.conditionals(0, np.array([[0, 0], [1, 1]]))
     assert apart == pytest.approx(abs(one - other).sum() / 2, abs=0.01)

@@ -24,6 +24,7 @@ from vicinal.nodes.samplers.kernels.conditionals import (
     MANY_VALUES,
     add_held,
     log_weights,
+    place_at,
     support_of,
 )
 from vicinal.nodes.samplers.kernels.jit import INT, helper, kernel
@@ -53,14 +54,15 @@ def _best(block: Any, row: Any, chain: Any, key: Any) -> None:
         values[0] = draw_one(block, law, uniform(key, 0))
         count = add_held(block, own, block.values, chain, values, np.int64(1))
     log_weights(block, own, block.values, chain, values, count, weights)
-    best, ties = -np.inf, 0
+    best, ties = -np.inf, 0.0
     for i in range(count):
-        if weights[i] > best + _TIE:
-            best, ties = weights[i], 0
-        if weights[i] >= best - _TIE:
-            ties += 1
-            if uniform(key, i + 1) * ties < 1:
-                put_one(block, block.values, row, chain, values[i])
+        best = max(best, weights[i])
+    for i in range(count):
+        weights[i] = weights[i] >= best - _TIE
+        ties += weights[i]
+    put_one(
+        block, block.values, row, chain, values[place_at(weights, count, uniform(key, 1) * ties)]
+    )
 
 
 @kernel(INT, INT)
