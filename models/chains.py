@@ -24,11 +24,14 @@ class Chain:
     matrices: Callable[..., list[Floats]] | None = None  # of its rounds, on a tiny model
     bound: Callable[..., bounds.Bound | None] = lambda model: None  # from a theorem, if one holds
     round_scale: Callable[[Topology], float] = lambda graph: 1  # for the default limit on rounds
-    # The words that a message has besides the values, by theirs and by the groups of 64 chains.
-    offer_words: Callable[[int, int], int] = lambda words, groups: 0
+    offer: str = ""  # what a message has besides the values
     keeps_law: bool = True
     by_classes: bool = False  # the graph's colour classes take turns
-    proposes: bool = False  # it sends proposals as well as values, and takes `activation`
+
+    @property
+    def proposes(self) -> bool:
+        """Then it has coins, and takes `activation`."""
+        return self.offer == "proposals"
 
     @property
     def built_in(self) -> bool:
@@ -61,18 +64,9 @@ class Chain:
 
 
 _ALL = (
+    Chain("luby-glauber", transitions.luby_glauber, bounds.luby_glauber, offer="ranks"),
     Chain(
-        "luby-glauber",
-        transitions.luby_glauber,
-        bounds.luby_glauber,
-        offer_words=lambda words, groups: 1,
-    ),
-    Chain(
-        "local-metropolis",
-        transitions.local_metropolis,
-        bounds.local_metropolis,
-        offer_words=lambda words, groups: words + groups,
-        proposes=True,
+        "local-metropolis", transitions.local_metropolis, bounds.local_metropolis, offer="proposals"
     ),
     Chain("glauber", transitions.glauber, bounds.glauber, round_scale=lambda graph: graph.n),
     Chain(

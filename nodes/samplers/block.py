@@ -22,20 +22,23 @@ REPORT, DROP_TWINS = "report", "drop twins"  # what the launcher may tell a bloc
 
 
 class Recipe(NamedTuple):
-    """What all blocks of a run have in common."""
+    """How a run's blocks step, apart from their shares of the model."""
 
     packing: Packing
     step_module: str = ""
-    offer_words: int = 0  # what a vertex sends besides its values
+    offer: str = ""  # what a vertex sends besides its values: "ranks" or "proposals"
     classes: int = 1
     n: int = 0
     shared_secret: int = 0
     activation: float = 1.0
     stale: bool = False
     report_start: bool = False
+    first_chain: int = 0  # the number of the first, where a thread has only some
 
     def message_size(self, twins: bool) -> int:
-        return 8 * (self.packing.words * (1 + twins) + self.offer_words)
+        words, groups = self.packing.words, self.packing.groups
+        offers = {"": 0, "ranks": 1, "proposals": words + groups}
+        return 8 * (words * (1 + twins) + offers[self.offer])
 
 
 class Block:
@@ -157,6 +160,7 @@ class Block:
         )
         self._set(
             count=self.count,
+            first_chain=recipe.first_chain,
             chains=packing.chains,
             width=packing.width,
             words=packing.words,

@@ -14,6 +14,7 @@ from vicinal.nodes.samplers.hearing import Hearing
 from vicinal.nodes.samplers.plain_site import PlainSite
 from vicinal.nodes.samplers.records import SEND, UPDATE
 from vicinal.nodes.samplers.share import Share
+from vicinal.nodes.samplers.threaded_block import ThreadedBlock
 
 
 async def vertex_sampler(node: Node, recipe: Recipe) -> None:
@@ -34,7 +35,7 @@ async def vertex_sampler(node: Node, recipe: Recipe) -> None:
     while True:
         round = node.round
         turn = round % recipe.classes
-        if recipe.offer_words:
+        if recipe.offer:
             block.step(round, round + 1, SEND)
         if not (receivers := listeners[turn]):
             inbox = await node.exchange()
@@ -54,18 +55,11 @@ async def vertex_sampler(node: Node, recipe: Recipe) -> None:
 async def block_sampler(node: Node, recipe: Recipe) -> None:
     """A node that is a block of vertices, where no fault can strike. Its neighbours are blocks.
 
-    It sends each the rows of the vertices that border on it. A block that is alone needs no
-    barrier, and takes as many rounds as it is told.
+    It sends each the rows of the vertices that border on it.
     """
     block = Block(node.attrs["share"], recipe, node.attrs["rows"], node.attrs["start"])
-    sent, heard, round = node.attrs["sent"], node.attrs["heard"], 0
-    if recipe.report_start:
-        _obey(node, block, [REPORT])
-    while node.n == 1:
-        await node.exchange()
-        *orders, until = node.inputs
-        block.step(round, round := until)
-        _obey(node, block, orders)
+    sent, heard = node.attrs["sent"], node.attrs["heard"]
+    _obey(node, block, [REPORT] * recipe.report_start)
     while True:
         round = node.round
         block.step(round, round + 1, SEND)
@@ -76,10 +70,23 @@ async def block_sampler(node: Node, recipe: Recipe) -> None:
         _obey(node, block, node.inputs)
 
 
-def _obey(node: Node, block: Block, orders: list[Any]) -> None:
+async def lone_sampler(node: Node, recipe: Recipe, threads: int) -> None:
+    """The one block of a run. It needs no barrier, and goes on to whatever round it is told."""
+    attrs, round = node.attrs, 0
+    block = ThreadedBlock(attrs["share"], recipe, attrs["rows"], attrs["start"], threads)
+    _obey(node, block, [REPORT] * recipe.report_start)
+    while True:
+        await node.exchange()
+        *orders, until = node.inputs
+        block.step(round, round := until)
+        _obey(node, block, orders)
+
+
+def _obey(node: Node, block: Block | ThreadedBlock, orders: list[Any]) -> None:
     if DROP_TWINS in orders:
         block.drop_twins()
-        node.store = block.state()
+        if node.store:
+            node.store = block.state()
     if REPORT in orders:
         node.emit(_numbers=block.share.numbers, **block.state())
 

@@ -39,7 +39,7 @@ BLOCK = _record(
     "members coin_secrets edge_tallies factor_tallies turns values offers twins spare "
     "strips strip_turns strip_secrets strip_law_odds strip_degrees strip_rows strip_odds "
     "zeros p q picked "
-    "count rows stride chains width words groups classes n all_by_odds last_apart",
+    "count rows stride first_chain chains width words groups classes n all_by_odds last_apart",
     u8="shared_secret",
     f8="activation",
 )

@@ -78,19 +78,19 @@ def launch_ensemble(
             )
             options |= {"params": None, "links": "trunk", "allow_shared": True}
         else:
-            workers = placing.worker_count(whole, recipe, options, settings.rounds)
-            program, dealt = (
-                programs.block_sampler,
-                placing.deal_to_blocks(graph, whole, start, workers),
-            )
+            workers, threads = placing.workers_and_threads(whole, recipe, options, settings.rounds)
+            dealt = placing.deal_to_blocks(graph, whole, start, workers)
             options |= {"mode": "process", "workers": None} if workers else {"workers": 0}
-            options |= {
-                "max_message_bytes": 2**31 - 1,
-                "progress": progress if dealt.n > 1 else None,
-            }
+            program, options["max_message_bytes"] = programs.block_sampler, 2**31 - 1
+            if dealt.n == 1:
+                program, params["threads"], options["progress"] = (
+                    programs.lone_sampler,
+                    threads,
+                    None,
+                )
     with Network(dealt, program, **options) as network:
         arguments = model, recipe, twins, mode, network
-        if program is programs.block_sampler:
+        if program in (programs.block_sampler, programs.lone_sampler):
             yield BlockEnsemble(*arguments, whole=whole, progress=progress)
         else:
             yield Ensemble(*arguments)
@@ -101,7 +101,7 @@ def recipe_of(model: Model, settings: Settings, chains: int) -> Recipe:
     return Recipe(
         step_module=chain.step_module,
         packing=packing,
-        offer_words=chain.offer_words(packing.words, packing.groups),
+        offer=chain.offer,
         classes=class_count(model.topology) if chain.by_classes else 1,
         n=model.topology.n,
         shared_secret=digest(settings.seed, "shared"),
@@ -125,8 +125,9 @@ def _require_fit(size: int, options: Options) -> None:
 
 def require_room(model: Model, settings: Settings, chains: int, twins: bool = False) -> None:
     graph, chain, packing = model.topology, settings.chain, Packing.of(chains, model.sizes.max())
-    words = packing.words * (1 + twins) + chain.offer_words(packing.words, packing.groups)
-    message = 8 * (words if chain.built_in else chains)
+    message = (
+        Recipe(packing, offer=chain.offer).message_size(twins) if chain.built_in else 8 * chains
+    )
     unpacked = chains * (max(packing.width // 8, 1) + 4 + 3 * twins)
     per_vertex, per_slot = 6 * message + unpacked + 200, 50 + 100 * chain.proposes
     in_blocks = placing.mode_of(graph, settings) == BLOCK

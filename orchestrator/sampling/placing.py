@@ -19,7 +19,8 @@ MOST_SOCKETS = 256  # with more edges, twins run on trunks unless the user says 
 _VERTEX_WEIGHT = 3  # a vertex takes a kernel as long as this many slots
 # Estimates of nanoseconds on one core, which only decide how many workers are worth starting.
 _PER_SLOT = np.array([[0.6, 6], [3, 25], [4, 250]])  # by kernel: for one chain, and for a group
-_PER_BARRIER, _PER_LAUNCH = 3e5, 1.5e9
+_PER_BARRIER, _PER_THREAD, _PER_LAUNCH = 3e5, 5e6, 1.5e9
+_USUAL_ROUNDS = 200
 _MOST_STATE = 1 << 30  # bytes in a block, so that its report fits in a frame
 
 
@@ -67,18 +68,24 @@ def round_cost(whole: Share, recipe: Recipe) -> float:
     return float(min(one * packing.chains, group * packing.groups)) / recipe.classes
 
 
-def worker_count(whole: Share, recipe: Recipe, network: dict[str, Any], rounds: int | None) -> int:
-    """0 is this process, which is best unless rounds are long enough to share out."""
+def workers_and_threads(
+    whole: Share, recipe: Recipe, network: dict[str, Any], rounds: int | None
+) -> tuple[int, int]:
+    """0 workers is this process. Threads share out the chains, and need no barrier."""
     if network.get("workers") is not None:
-        return network["workers"]
+        return network["workers"], 1
     if network.get("cluster") is not None:
         from vicinal.orchestrator.deploy.cluster.deployment import cluster_threads
 
-        return cluster_threads(network["cluster"])
-    cost = round_cost(whole, recipe)
-    worthwhile = min(cost / _PER_BARRIER, cost * (rounds or 200) / _PER_LAUNCH, usable_cores())
-    count = max(int(worthwhile), -(-recipe.n * recipe.message_size(True) // _MOST_STATE))
-    return count if count > 1 else int(network.get("round_timeout") is not None)
+        return cluster_threads(network["cluster"]), 1
+    cost, cores = round_cost(whole, recipe), usable_cores()
+    total = cost * (_USUAL_ROUNDS if rounds is None else rounds)
+    threads = int(min(total / _PER_THREAD, recipe.packing.groups // 2, cores))
+    workers = int(min(cost / _PER_BARRIER, total / _PER_LAUNCH, cores))
+    needed = -(-recipe.n * recipe.message_size(True) // _MOST_STATE)
+    if workers > max(threads, 1) or needed > 1:
+        return max(workers, needed), 1
+    return int(network.get("round_timeout") is not None), threads
 
 
 def deal_to_blocks(graph: Topology, whole: Share, start: State, count: int) -> Topology:

@@ -3,12 +3,14 @@
 import numpy as np
 
 from vicinal.draws import digest
+from vicinal.limits import usable_cores
 from vicinal.models import starts
 from vicinal.models.elimination.buckets import Elimination
 from vicinal.models.model import Model
 from vicinal.models.tables import Integers
-from vicinal.nodes.samplers.block import Block, Recipe
+from vicinal.nodes.samplers.block import Recipe
 from vicinal.nodes.samplers.packing import Packing
+from vicinal.nodes.samplers.threaded_block import ThreadedBlock
 from vicinal.orchestrator.sampling.dealing import share_of
 
 MIN_PAIRS = 1024
@@ -34,7 +36,8 @@ def dispersed_starts(model: Model, pairs: int, seed: int) -> Integers:
     climbing = states[starts.CLIMBING]
     packing = Packing.of(len(climbing), model.sizes.max())
     start = {"values": packing.pack(climbing.T)}
-    block = Block(share_of(model, seed), Recipe(packing), model.topology.indices, start)
+    share, rows = share_of(model, seed), model.topology.indices
+    block = ThreadedBlock(share, Recipe(packing), rows, start, usable_cores())
     block.climb(_SWEEPS)
     climbing[:] = packing.unpack(block.state()["values"]).T
     return states

@@ -8,6 +8,7 @@ import vicinal
 from vicinal import models
 from vicinal.faults import Tamper
 from vicinal.nodes.samplers.strips import strips_of
+from vicinal.orchestrator.sampling import placing, twins
 from vicinal.orchestrator.sampling.dealing import share_of
 from vicinal.topologies.structure import color_classes
 
@@ -113,6 +114,26 @@ def test_strips_of_vertices_draw_what_groups_of_chains_draw(kind, faults):
     many = vicinal.sample(model, chains=64, **options).samples
     for chains in (1, 8):
         assert (vicinal.sample(model, chains=chains, **options).samples == many[:chains]).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_threads_share_out_the_chains(seed, monkeypatch):
+    model, algorithm, options = random_job(seed)
+    options |= {"chains": 450, "faults": [], "mode": "block"}
+    alone = outcome(model, algorithm, workers=0, **options)
+    monkeypatch.setattr(placing, "workers_and_threads", lambda *_: (0, 3))
+    assert outcome(model, algorithm, **options) == alone
+
+
+@pytest.mark.parametrize(
+    "model", [models.ising("ring:9", 1), models.potts("ring:9", 20, 1)], ids=repr
+)
+def test_twins_start_alike_on_any_number_of_cores(model, monkeypatch):
+    starts = []
+    for cores in (1, 2):
+        monkeypatch.setattr(twins, "usable_cores", lambda cores=cores: cores)
+        starts.append(twins.dispersed_starts(model, 1100, 1))
+    assert (starts[0] == starts[1]).all()
 
 
 def test_tampered_messages_reach_a_block():

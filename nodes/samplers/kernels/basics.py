@@ -226,8 +226,8 @@ def _hash32(low: Any, high: Any) -> Any:
 
 
 @helper
-def hash32(key: Any, chains: Any) -> Any:
-    return _hash32(chains + key, key >> u64(32))
+def hash32(block: Any, key: Any, chains: Any) -> Any:
+    return _hash32(chains + (key + u64(block.first_chain)), key >> u64(32))
 
 
 @helper
@@ -243,8 +243,8 @@ def scaled(hashes: Any, item: Any) -> Any:
 
 
 @helper
-def uniforms(key: Any, chains: Any, item: Any) -> Any:
-    return scaled(hash32(key, chains), item) * (1 / SCALE)
+def uniforms(block: Any, key: Any, chains: Any, item: Any) -> Any:
+    return scaled(hash32(block, key, chains), item) * (1 / SCALE)
 
 
 @helper

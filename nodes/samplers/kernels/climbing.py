@@ -39,7 +39,7 @@ _TIE = 1e-9
 def _best_of_two(block: Any, row: Any, group: Any, key: Any) -> None:
     chains = chains_of(group)
     odds = odds_of(block, vertex_at(block, row), block.values, chains)
-    tie_goes_to_one = (uniforms(key, chains, f64) < 0.5) & ((odds >= 1 + _TIE) ^ True)
+    tie_goes_to_one = (uniforms(block, key, chains, f64) < 0.5) & ((odds >= 1 + _TIE) ^ True)
     ones = (odds < 1 - _TIE) | tie_goes_to_one
     put_bits(block, block.values, row, chains, ones, all_in(block, group))
 
@@ -78,4 +78,4 @@ def climb(address: Any, sweeps: Any) -> None:
                     _best_of_two(block, row, group, key)
             else:
                 for chain in range(block.chains):
-                    _best(block, row, chain, hash64(key, chain))
+                    _best(block, row, chain, hash64(key, block.first_chain + chain))

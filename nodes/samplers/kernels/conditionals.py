@@ -140,7 +140,7 @@ def by_weights(block: Any, row: Any, heard: Any, chain: Any, round: Any) -> None
     weights_of(block, own, heard, chain, weights)
     total = total_of(weights, law.allowed)
     if total:
-        point = uniform(key_of(own.secret, round, REDRAW), chain) * total
+        point = uniform(key_of(own.secret, round, REDRAW), block.first_chain + chain) * total
         value = support_of(block, law)[place_at(weights, law.allowed, point)]
         put_one(block, block.values, row, chain, value)
 

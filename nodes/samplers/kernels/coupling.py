@@ -72,7 +72,7 @@ def _conditionals(block: Any, own: Any, chain: Any, p: Any, q: Any) -> Any:
 def couple(block: Any, row: Any, chain: Any, round: Any) -> None:
     """Redraws the twin of a chain that has just been redrawn."""
     own, p, q = vertex_at(block, row), array_at(block.p, f64), array_at(block.q, f64)
-    key = hash64(key_of(own.secret, round, COUPLING), chain)
+    key = hash64(key_of(own.secret, round, COUPLING), block.first_chain + chain)
     values, count = _conditionals(block, own, chain, p, q)
     p_total, q_total = total_of(p, count + 1), total_of(q, count + 1)
     if not q_total:

@@ -60,8 +60,10 @@ def _passes(block: Any, plane: Any) -> Any:
 def propose(block: Any, row: Any, chains: Any, chosen: Any, round: Any) -> None:
     own, active = vertex_at(block, row), flags_of(-1, chains)
     if block.activation < 1:
-        active = uniforms(key_of(own.secret, round, ACTIVATION), chains, f64) < block.activation
-    points = uniforms(key_of(own.secret, round, PROPOSAL), chains, f64)
+        active = (
+            uniforms(block, key_of(own.secret, round, ACTIVATION), chains, f64) < block.activation
+        )
+    points = uniforms(block, key_of(own.secret, round, PROPOSAL), chains, f64)
     put(block, block.offers, row, chains, draw_weighted(block, law_of(block, own), points), chosen)
     put_bits(block, _activity(block), row, chains, active, chosen)
 
@@ -143,7 +145,7 @@ def flip_coins(block: Any, row: Any, chains: Any, chosen: Any, round: Any) -> No
                 secret, chances = factor.secret, _factor_chances(block, row, factor, plane, chains)
                 tally = array_at(block.factor_tallies + 24 * (own.factors + coin - own.degree), u64)
             key = key_of(secret, round, COIN)
-            passes = word_of(uniforms(key, chains, f64) < chances) & chosen
+            passes = word_of(uniforms(block, key, chains, f64) < chances) & chosen
             passed &= passes
             if not copy:
                 tally[0] += u64(count_bits(chosen))

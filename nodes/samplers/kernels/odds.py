@@ -73,7 +73,7 @@ def by_odds(
 ) -> None:
     own = vertex_at(block, row)
     odds = odds_of(block, own, heard, chains)
-    ones = _draws_one(odds, hash32(key_of(own.secret, round, REDRAW), chains))
+    ones = _draws_one(odds, hash32(block, key_of(own.secret, round, REDRAW), chains))
     put_bits(block, plane, row, chains, ones, chosen & word_of(odds == odds))
 
 

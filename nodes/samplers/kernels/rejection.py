@@ -60,7 +60,7 @@ def _added(block: Any, own: Any, port: Any, heard: Any, chains: Any) -> Any:
 
 @helper
 def _propose(block: Any, own: Any, heard: Any, chains: Any, key: Any) -> Any:
-    points, values = uniforms(key, chains, f64), filled(0, u16, chains)
+    points, values = uniforms(block, key, chains, f64), filled(0, u16, chains)
     if not own.attracts:
         return draw_weighted(block, law_of(block, own), points)
     total = reached = filled(1.0, f64, chains)
@@ -89,7 +89,9 @@ def by_rejection(
             slot = slot_at(block, own, port)
             same = get(block, heard, slot.row, chains) == values
             chances = where(same, chances * min(_ratio(block, slot), 1.0), chances)
-        accepted = word_of(uniforms(key_of(own.secret, round, purpose + 1), chains, f32) < chances)
+        accepted = word_of(
+            uniforms(block, key_of(own.secret, round, purpose + 1), chains, f32) < chances
+        )
         put(block, block.values, row, chains, values, waiting & accepted)
         waiting &= ~accepted
     return waiting, tried

@@ -44,9 +44,11 @@ def offer_ranks(block: Any, row: Any, round: Any) -> None:
 @helper
 def _outranking(block: Any, row: Any, chains: Any, ahead: Any, port: Any, few: Any) -> Any:
     """Compares from this port on, until only a few chains are ahead. Gives them, and the port."""
-    own, ranks = vertex_at(block, row), hash32(_rank_key(block, row)[0], chains)
+    own, ranks = vertex_at(block, row), hash32(block, _rank_key(block, row)[0], chains)
     while port < own.degree and count_bits(ahead) > few:
-        ahead &= word_of(hash32(_rank_key(block, slot_at(block, own, port).row)[0], chains) < ranks)
+        ahead &= word_of(
+            hash32(block, _rank_key(block, slot_at(block, own, port).row)[0], chains) < ranks
+        )
         port += 1
     return ahead, port
 
@@ -68,7 +70,7 @@ def local_maxima(block: Any, row: Any, group: Any) -> Any:
 @helper
 def chosen_row(block: Any, chain: Any, round: Any) -> Any:
     """Of the vertex that shared randomness picks in a chain; -1 if it is in another block."""
-    number = i64(uniform(hash64(block.shared_secret, round), chain) * block.n)
+    number = i64(uniform(hash64(block.shared_secret, round), block.first_chain + chain) * block.n)
     if block.count == block.n:
         return number
     numbers, row, count = array_at(block.numbers, i32), 0, block.count

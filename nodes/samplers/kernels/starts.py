@@ -21,7 +21,7 @@ from vicinal.nodes.samplers.kernels.jit import INT, helper, kernel
 @helper
 def _draw(block: Any, row: Any, chains: Any, chosen: Any, round: Any) -> None:
     own = vertex_at(block, row)
-    points = uniforms(key_of(own.secret, round, START), chains, f64)
+    points = uniforms(block, key_of(own.secret, round, START), chains, f64)
     put(block, block.values, row, chains, draw_weighted(block, law_of(block, own), points), chosen)
 
 
