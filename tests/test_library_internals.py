@@ -23,7 +23,7 @@ async def test_trio_takes_one_request_and_one_outcome_again_and_again():
     with trio.CancelScope() as scope:
         scope.cancel()
         for _ in range(3):
-            token.run_sync_soon(trio.lowlevel.reschedule, task, trio_internals.GO_ON)
+            token.run_sync_soon(trio_internals.rescheduler(), task, trio_internals.GO_ON)
             await trio_internals.park(request)
     assert (len(cancellations), scope.cancelled_caught) == (3, False)
 

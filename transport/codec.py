@@ -4,6 +4,7 @@ What msgpack lacks travels as an array whose first item is an empty extension va
 `(1, 2)` is `[ext 1, 1, 2]`. One flat pass then packs any nesting, with no copy per level.
 """
 
+import struct
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ SENDABLE = (
 _BIG_INT, _TUPLE, _SET, _FROZENSET, _ARRAY, _SCALAR = range(6)
 _TAGS = [msgpack.ExtType(code, b"") for code in range(6)]
 _TINY = 500  # bytes, too few to nest so deep that one more level would matter
+_array_header, _unpackb = struct.Struct(">BH").pack, msgpack.unpackb
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 
 
@@ -141,7 +143,14 @@ def decode_joined(payloads: Sequence[bytes]) -> list[Any]:
     """Decode many of our own payloads in one call, which is much faster for small ones."""
     data = b"".join(payloads)
     if len(data) < _TINY:  # as one msgpack array: an Unpacker takes longer to set up
-        return msgpack.unpackb(b"\xdc" + len(payloads).to_bytes(2) + data, **_HOOKS)
+        values: list[Any] = _unpackb(
+            _array_header(0xDC, len(payloads)) + data,
+            ext_hook=_extension,  # `_HOOKS`, spelled out: `**` takes as long as the decoding
+            list_hook=_untagged,
+            strict_map_key=False,
+            unicode_errors="surrogatepass",
+        )
+        return values
     unpacker = msgpack.Unpacker(read_size=len(data) + 1, max_buffer_size=0, **_HOOKS)
     unpacker.feed(data)
     return list(unpacker)

@@ -6,6 +6,7 @@ HEADER = 4
 
 _header = struct.Struct(">I").pack
 _from_bytes = int.from_bytes
+header_of = struct.Struct(">I").unpack_from  # (length,), or `struct.error` if it is cut short
 
 
 def frame(payload: bytes) -> bytes:

@@ -6,13 +6,14 @@ round costs one send and one receive per link. Only what would block goes to `_f
 
 import select
 import socket
+import struct
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from vicinal.transport.frames import EMPTY, HEADER, FrameBuffer, frame, frame_end
+from vicinal.transport.frames import EMPTY, HEADER, FrameBuffer, frame, header_of
 from vicinal.transport.handshake import WOULD_BLOCK
 from vicinal.transport.liveness import is_cut
 
@@ -93,7 +94,7 @@ class Mesh:
     def send(self, payloads: Sequence[bytes]) -> None:
         """Write one frame per link, as far as that goes without waiting."""
         previous, data = None, b""
-        for link, payload in zip(self.links, payloads, strict=True):
+        for link, payload in zip(self.links, payloads):  # noqa: B905 - `strict` is slow
             if payload is not previous:
                 previous, data = payload, frame(payload)
             try:
@@ -111,9 +112,11 @@ class Mesh:
         for link in self.links:
             try:
                 data = link.rest or link.recv(chunk)
+                end = HEADER + header_of(data)[0]
             except OSError:
-                data = b""
-            end = frame_end(data)
+                data, end = b"", HEADER
+            except struct.error:
+                end = HEADER
             if end <= len(data):
                 payloads.append(data[HEADER:end])
                 link.rest = data[end:]

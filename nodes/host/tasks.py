@@ -14,13 +14,13 @@ from itertools import filterfalse
 from typing import Any
 
 import trio
-from trio.lowlevel import Task, current_task, reschedule
+from trio.lowlevel import Task, current_task
 
 from vicinal.nodes.host.child_tasks import Deadlines, TaskOrder
 from vicinal.nodes.host.host import Host, Store, WholeHost
 from vicinal.nodes.host.status_page import NOBODY, StatusPage
 from vicinal.nodes.host.tracebacks import NotRepeatable
-from vicinal.nodes.host.trio_internals import GO_ON, may_be_cancelled, order_tasks
+from vicinal.nodes.host.trio_internals import GO_ON, may_be_cancelled, order_tasks, rescheduler
 from vicinal.nodes.host.vertex_task import RunOver, VertexTask
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.node import Node
@@ -110,7 +110,7 @@ class Tasks:
         self._starting = False
 
     def resume(self, mail: Mail | None, vertices: Any = None) -> None:
-        self.mail, leader = mail, self._leader
+        self.mail, leader, reschedule = mail, self._leader, self._reschedule
         if vertices is None and self._idle:
             vertices = [self.live[at] for at in filterfalse(self._idle.__contains__, self.live)]
         elif vertices is None:
@@ -182,6 +182,7 @@ class Tasks:
             self._one_less()
 
     async def _main(self) -> None:
+        self._reschedule = rescheduler()
         async with trio.open_nursery() as self._nursery:
             self._token = trio.lowlevel.current_trio_token()
             with trio.CancelScope(shield=True):

@@ -25,6 +25,13 @@ def parking_request(on_cancel: Callable[[Any], Abort]) -> object:
     return wait_task_rescheduled(on_cancel).send(None)
 
 
+def rescheduler() -> Callable[[Task, object], None]:
+    """`reschedule` for this thread's loop, without the search for that loop in every call."""
+    task: Any = trio.lowlevel.current_task()
+    found: Callable[[Task, object], None] = task._runner.reschedule
+    return found
+
+
 @types.coroutine
 def park(request: object) -> Generator[object, object, None]:
     yield request
