@@ -13,7 +13,7 @@ import vicinal
 
 REPEATS = 5
 SMALL = {"topology": "complete:5", "rounds": 5000, "workers": 0, "links": "trunk"}
-PROCESSES = {"topology": "torus:8x8", "rounds": 300, "mode": "process"}
+PROCESSES = {"topology": "torus:8x8", "rounds": 1000, "mode": "process"}
 
 
 def mixed(p: float) -> list[str]:

@@ -110,7 +110,7 @@ class Passage:
 
 def _drain(descriptor: int) -> None:
     with suppress(BlockingIOError):
-        os.read(descriptor, 1 << 12)
+        os.read(descriptor, 64)
 
 
 def _nameless_file() -> int:

@@ -43,6 +43,9 @@ class Link:
     def attach(self, sock: socket.socket) -> None:
         self.close()
         self.sock, self.send, self.recv = sock, sock.send, sock.recv
+        if not self.secure:  # on one machine, where the pacing of an algorithm like BBR only costs
+            with suppress(AttributeError, OSError):
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
 
     def lose(self, data: bytes) -> None:
         """Write what the other end will never read: the connection is about to be reset."""

@@ -138,8 +138,8 @@ class ControlLinks:
     def _release_through(self, gate: Gate) -> set[int]:
         """A plain release for all. Hosts that have something to say still use their sockets."""
         barrier, self._gated = self.barrier, True
-        barrier.awaited = dict.fromkeys(self.sockets)
         gate.open()
+        barrier.awaited = dict.fromkeys(self.sockets)
         while not barrier.is_open and self._wait():
             if gate.is_clear():
                 barrier.awaited.clear()
