@@ -14,7 +14,7 @@ from vicinal.arrays import spans
 from vicinal.nodes.samplers.packing import GROUP, Packing, Words
 from vicinal.nodes.samplers.records import BLOCK, BY_ODDS, SEND, UPDATE
 from vicinal.nodes.samplers.share import Records, Share
-from vicinal.nodes.samplers.strips import MOST_CHAINS, strips_of
+from vicinal.nodes.samplers.strips import strips_of, suits_strips
 
 State = dict[str, Any]  # arrays with a row for each vertex, or for each of their coins
 
@@ -131,9 +131,7 @@ class Block:
         most_picked = 2 * int(share.vertices["degree"].max()) + 1
         classes = np.zeros(self.count, np.int32) if share.classes is None else share.classes
         turns = classes.searchsorted(np.arange(recipe.classes + 1))
-        all_by_odds = (share.vertices["kernel"] == BY_ODDS).all()
-        few = packing.chains <= MOST_CHAINS < self.count and share.classes is not None
-        if few and all_by_odds and not len(share.factors):
+        if suits_strips(share, packing):
             self._point(**strips_of(share, rows, turns))
         self._point(
             vertices=share.vertices,
@@ -167,7 +165,7 @@ class Block:
             groups=packing.groups,
             classes=recipe.classes,
             n=recipe.n,
-            all_by_odds=all_by_odds,
+            all_by_odds=(share.vertices["kernel"] == BY_ODDS).all(),
             shared_secret=recipe.shared_secret,
             activation=recipe.activation,
         )

@@ -31,7 +31,7 @@ FACTOR = _record(u8="secret", i8="array size members member_count own_axis")
 # `port` is -1 for the vertex itself. A clause's member has its forbidden value as `last`.
 MEMBER = _record(i8="stride", i4="port last")
 # Up to 64 vertices from `row` on, with a bit of `filled` for each, and their largest degree.
-STRIP = _record(i8="row filled first_port ports")
+STRIP = _record(i8="row filled first_port ports attracts")
 
 # What a kernel is given. All of the first kind are addresses.
 BLOCK = _record(

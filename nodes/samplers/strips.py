@@ -6,12 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import spans
-from vicinal.nodes.samplers.packing import GROUP
-from vicinal.nodes.samplers.records import STRIP
+from vicinal.nodes.samplers.packing import GROUP, Packing
+from vicinal.nodes.samplers.records import BY_ODDS, BY_REJECTION, STRIP
 from vicinal.nodes.samplers.share import Share, starts_of
 
-MOST_CHAINS = 8  # with more, a group of chains fills the vectors better
+_MOST_CHAINS = 8  # with more, a group of chains fills the vectors better
 _MOST_PADDING = 4
+
+
+def suits_strips(share: Share, packing: Packing) -> bool:
+    kernels = share.vertices["kernel"]
+    few = packing.words == 1 and packing.chains <= _MOST_CHAINS < len(kernels)
+    if not few or share.classes is None or len(share.factors):
+        return False
+    one_law = len(share.laws.records) == 1 and packing.width == 8
+    return bool((kernels == BY_ODDS).all() or (one_law and (kernels == BY_REJECTION).all()))
 
 
 def strips_of(share: Share, rows: NDArray[Any], turns: NDArray[Any]) -> dict[str, NDArray[Any]]:
@@ -28,6 +37,7 @@ def strips_of(share: Share, rows: NDArray[Any], turns: NDArray[Any]) -> dict[str
     strips = np.zeros(len(firsts), STRIP)
     strips["row"], strips["ports"], strips["first_port"] = firsts, ports, starts_of(ports)
     strips["filled"] = np.packbits(filled, axis=1, bitorder="little").view(np.int64)[:, 0]
+    strips["attracts"] = vertices["attracts"].any(axis=1)
     slots = np.repeat(vertices["slots"], ports, axis=0)
     slots += spans(0 * ports, ports).astype(np.int32)[:, None]
     arrays = {

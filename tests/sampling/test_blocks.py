@@ -7,7 +7,8 @@ from sampling.laws import EXACT_CHAINS, random_factors
 import vicinal
 from vicinal import models
 from vicinal.faults import Tamper
-from vicinal.nodes.samplers.strips import strips_of
+from vicinal.nodes.samplers.packing import Packing
+from vicinal.nodes.samplers.strips import strips_of, suits_strips
 from vicinal.orchestrator.sampling import placing, twins
 from vicinal.orchestrator.sampling.dealing import share_of
 from vicinal.topologies.structure import color_classes
@@ -99,20 +100,23 @@ def test_a_chain_does_not_depend_on_how_many_others_run(algorithm):
 
 
 @pytest.mark.parametrize("faults", [[], ["drop:p=0.05", "crash:nodes=70,at=3"]])
-@pytest.mark.parametrize("kind", ["one coupling", "many couplings", "hard"])
+@pytest.mark.parametrize("kind", ["one coupling", "many couplings", "hard", "potts", "colours"])
 def test_strips_of_vertices_draw_what_groups_of_chains_draw(kind, faults):
     graph, rng = vicinal.topology("gnp:n=500,p=0.008,seed=1"), np.random.default_rng(1)
     model = {
         "one coupling": models.ising(graph, 0.4, dict(enumerate(rng.normal(size=500)))),
         "many couplings": models.ising(graph, {edge: rng.normal() for edge in graph.edges}),
         "hard": models.hardcore(graph, 2).given({0: 1}),
+        "potts": models.potts(graph, 16, {edge: 2 * rng.normal() for edge in graph.edges}),
+        "colours": models.coloring(graph, 4),
     }[kind]
     share = share_of(model.folded, 1, classes=color_classes(model.topology))
     share = share.take(share.in_turn_order(np.arange(500)))
+    assert suits_strips(share, Packing.of(3, model.sizes.max()))
     assert strips_of(share, share.slots["row"], np.unique(share.classes, return_index=True)[1])
     options = {"algorithm": "chromatic", "rounds": 20, "seed": 1, "workers": 0, "faults": faults}
     many = vicinal.sample(model, chains=64, **options).samples
-    for chains in (1, 8):
+    for chains in (1, 3, 8):
         assert (vicinal.sample(model, chains=chains, **options).samples == many[:chains]).all()
 
 

@@ -75,6 +75,7 @@ for _name, *_instructions in [
     ("and_", "and_"),
     ("or_", "or_"),
     ("xor", "xor"),
+    ("lshift", "shl"),
     ("rshift", "lshr"),
 ]:
     _operator(getattr(operator, _name), *_instructions)  # type: ignore[arg-type]
@@ -136,7 +137,7 @@ def cast(context: Any, builder: Any, signature: Any, lanes: Any, _: Any) -> Any:
     old, new = signature.args[0].item, signature.return_type.item
     wanted = context.get_value_type(signature.return_type)
     if isinstance(new, types.Float):
-        return builder.sitofp(lanes, wanted)
+        return (builder.fptrunc if isinstance(old, types.Float) else builder.sitofp)(lanes, wanted)
     if isinstance(old, types.Float):
         return builder.fptosi(lanes, wanted)
     wider = wanted.element.width > lanes.type.element.width

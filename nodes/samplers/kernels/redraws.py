@@ -29,7 +29,7 @@ from vicinal.nodes.samplers.kernels.lanes import (
     lowest_bit,
     one_chain,
 )
-from vicinal.nodes.samplers.kernels.odds import by_odds, by_strips
+from vicinal.nodes.samplers.kernels.odds import by_odds
 from vicinal.nodes.samplers.kernels.rejection import by_rejection
 from vicinal.nodes.samplers.packing import FEW, GROUP
 from vicinal.nodes.samplers.records import BY_ODDS, BY_WEIGHTS
@@ -84,9 +84,6 @@ def redraw(block: Any, row: Any, heard: Any, group: Any, chosen: Any, round: Any
 @routine(VOID, A_BLOCK, INT, INT, INT)
 def redraw_all(block: Any, turn: Any, heard: Any, round: Any) -> None:
     """The free vertices of a turn, in every chain, by the values in the plane `heard`."""
-    if block.strips and not block.twins:
-        by_strips(block, turn, round)
-        return
     turns = array_at(block.turns, np.int64)
     plain = block.all_by_odds and block.chains > FEW and not block.twins
     for row in range(turns[turn], turns[turn + 1]):

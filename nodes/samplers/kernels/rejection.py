@@ -8,18 +8,19 @@ from typing import Any
 
 from numpy import float32 as f32
 from numpy import float64 as f64
-from numpy import uint16 as u16
 
 from vicinal.nodes.samplers.kernels.basics import (
     REJECTION,
+    SCALE,
     at_most,
     draw_weighted,
     get,
+    hash32,
     key_of,
     law_of,
     put,
+    scaled,
     slot_at,
-    uniforms,
     vertex_at,
 )
 from vicinal.nodes.samplers.kernels.jit import helper
@@ -36,43 +37,56 @@ TRIES = 16
 
 
 @helper
-def _ratio(block: Any, slot: Any) -> Any:
-    """Of a diagonal table's entries: equal values over different ones."""
-    return array_at(block.odds, f64)[2 * slot.table]
-
-
-@helper
-def _added(block: Any, own: Any, port: Any, heard: Any, chains: Any) -> Any:
+def _added(block: Any, law: Any, neighbor: Any, place: Any, port: Any) -> Any:
     """A neighbour's value, and the weight that it adds to it after those before it have."""
-    law, slot = law_of(block, own), slot_at(block, own, port)
-    held, ratio = get(block, heard, slot.row, chains), _ratio(block, slot)
+    held, _, attraction = neighbor(block, place, port)
     if law.even and law.allowed == law.q:
-        added = filled(1 / law.q, f64, chains)
+        added = filled(1 / law.q, f64, held)
     else:
         added = gather(block.chances + 8 * law.start, f64, at_most(held, law.q - 1))
-    added = where(held <= law.q - 1, added * max(ratio - 1, 0.0), 0.0)
-    for before in range(port if ratio > 1 else 0):
-        other = slot_at(block, own, before)
-        same = get(block, heard, other.row, chains) == held
-        added = where(same, added * max(_ratio(block, other), 1.0), added)
+    added = where(held <= law.q - 1, added * (attraction - 1), 0.0)
+    for before in range(port):
+        other, _, attraction = neighbor(block, place, before)
+        added = where(other == held, added * attraction, added)
     return held, added
 
 
 @helper
-def _propose(block: Any, own: Any, heard: Any, chains: Any, key: Any) -> Any:
-    points, values = uniforms(block, key, chains, f64), filled(0, u16, chains)
-    if not own.attracts:
-        return draw_weighted(block, law_of(block, own), points)
-    total = reached = filled(1.0, f64, chains)
-    for port in range(own.degree):
-        total += _added(block, own, port, heard, chains)[1]
-    points *= total
-    values = draw_weighted(block, law_of(block, own), where(points < 1, points, 0.0))
-    for port in range(own.degree):
-        held, added = _added(block, own, port, heard, chains)
-        values = where(reached <= points, held, values)
-        reached += added
-    return values
+def try_once(
+    block: Any, law: Any, degree: Any, attracts: Any, neighbor: Any, place: Any, hashes: Any
+) -> Any:
+    """Gives the proposals, and the lanes that accept theirs.
+
+    `neighbor(block, place, port)` gives its values, and its table's ratio of equal values to
+    different ones in two parts: the one that is at most 1, and the one that is at least 1.
+    """
+    points = scaled(hashes[0], f64) * (1 / SCALE)
+    if attracts:
+        total = reached = filled(1.0, f64, points)
+        for port in range(degree):
+            total += _added(block, law, neighbor, place, port)[1]
+        points *= total
+        values = draw_weighted(block, law, where(points < 1, points, 0.0))
+        for port in range(degree):
+            held, added = _added(block, law, neighbor, place, port)
+            values = where(reached <= points, held, values)
+            reached += added
+    else:
+        values = draw_weighted(block, law, points)
+    chances = filled(SCALE, f32, points)
+    for port in range(degree):
+        held, repulsion, _ = neighbor(block, place, port)
+        chances = where(held == values, chances * repulsion, chances)
+    return values, word_of(scaled(hashes[1], f32) < chances)
+
+
+@helper
+def _neighbor(block: Any, place: Any, port: Any) -> Any:
+    own, heard, chains = place
+    slot = slot_at(block, own, port)
+    ratio = array_at(block.odds, f64)[2 * slot.table]
+    parts = filled(min(ratio, 1.0), f32, chains), filled(max(ratio, 1.0), f64, chains)
+    return get(block, heard, slot.row, chains), parts[0], parts[1]
 
 
 @helper
@@ -83,14 +97,18 @@ def by_rejection(
     own = vertex_at(block, row)
     while tried < TRIES and count_bits(waiting) > few:
         purpose, tried = REJECTION + 2 * tried, tried + 1
-        values = _propose(block, own, heard, chains, key_of(own.secret, round, purpose))
-        chances = filled(1.0, f32, chains)
-        for port in range(own.degree):
-            slot = slot_at(block, own, port)
-            same = get(block, heard, slot.row, chains) == values
-            chances = where(same, chances * min(_ratio(block, slot), 1.0), chances)
-        accepted = word_of(
-            uniforms(block, key_of(own.secret, round, purpose + 1), chains, f32) < chances
+        hashes = (
+            hash32(block, key_of(own.secret, round, purpose), chains),
+            hash32(block, key_of(own.secret, round, purpose + 1), chains),
+        )
+        values, accepted = try_once(
+            block,
+            law_of(block, own),
+            own.degree,
+            own.attracts,
+            _neighbor,
+            (own, heard, chains),
+            hashes,
         )
         put(block, block.values, row, chains, values, waiting & accepted)
         waiting &= ~accepted
