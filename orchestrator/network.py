@@ -17,6 +17,7 @@ from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RunFailed
 from vicinal.gauge import Gauge
 from vicinal.orchestrator.actions import Action
 from vicinal.orchestrator.deploy.server_pool import ForkServer
+from vicinal.typed.classes import Classes
 
 if TYPE_CHECKING:
     from vicinal.orchestrator.records.recorder import Recorder
@@ -36,6 +37,7 @@ class NetworkState:
 
     _roster: Roster
     _collector: Collector
+    _classes: Classes
 
     def __init__(self, spec: RunSpec) -> None:
         self.spec, self.options, self.topology = spec, spec.options, spec.topology
@@ -75,7 +77,8 @@ class NetworkState:
 
         roster, labels = self._roster, self.topology.labels
         kept = roster.crashed.keys() & roster.stores.keys()
-        return {labels[vertex]: decode(roster.stores[vertex]) for vertex in sorted(kept)}
+        with self._classes.in_use():
+            return {labels[vertex]: decode(roster.stores[vertex]) for vertex in sorted(kept)}
 
     @property
     def done(self) -> bool:
@@ -102,6 +105,7 @@ class Network(NetworkState):
         self._recorder: Recorder | None = None
         self._invariants = Invariants(self.options.invariants, self.seed)
         self._cleanup = ExitStack()
+        self._classes = Classes(strict=True)
         self._run: Run | None = None
         self.running = False
         self._seconds = {"launch_s": 0.0, "run_s": 0.0}
@@ -118,7 +122,7 @@ class Network(NetworkState):
         return self._launch()
 
     def _launch(self) -> Self:
-        with ExitStack() as self._cleanup:
+        with self._classes.in_use(), ExitStack() as self._cleanup:
             self._prepare()
             self.running = True
             with self._aborting_on_error():
@@ -220,12 +224,14 @@ class Network(NetworkState):
         from vicinal.transport.codec import Unsendable, decode, encode
 
         try:
-            payload = encode(message)
+            with self._classes.in_use():
+                payload = encode(message)
         except Unsendable as error:
             raise InputError(f"{verb}: {error}") from None
         self._stepper.tell(number, payload)
         if self._recorder:  # only then, or memory would grow with the rounds
-            self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
+            with self._classes.in_use():
+                self.actions.append(Action(self.round, verb, (*arguments, decode(payload))))
 
     def _prepare(self) -> None:
         from vicinal.orchestrator.deploy.choice import deploy
@@ -333,7 +339,8 @@ class Network(NetworkState):
 
         self._require_open()
         try:
-            yield
+            with self._classes.in_use():
+                yield
         except Failed as failed:
             error = failed.args[0].error(self.topology.labels, self.output, self.seed)
             self._abort(error, orderly=True)
@@ -345,8 +352,9 @@ class Network(NetworkState):
     def _abort(self, error: BaseException, orderly: bool = False) -> None:
         try:
             if orderly:
-                self._fleet.collect_after_failure()
-                self._fleet.stop()
+                with self._classes.in_use():
+                    self._fleet.collect_after_failure()
+                    self._fleet.stop()
         finally:
             partial = self._close(error)
         if isinstance(error, RunFailed) and error.partial is None:
@@ -354,7 +362,7 @@ class Network(NetworkState):
 
     def _close(self, error: BaseException | None) -> Run:
         self.running = False
-        with self._cleanup:
+        with self._classes.in_use(), self._cleanup:
             self._hosts.close()
             outcome = self._collector.outcome(self.options, self._seconds)
             if self._recorder:

@@ -14,8 +14,8 @@ from typing import Any
 from vicinal.errors import InputError, unknown
 from vicinal.nodes.protocol import Job, Program
 from vicinal.topologies.graph import Topology
+from vicinal.typed.heads import FILE_MODULE_PREFIX, known_as
 
-FILE_MODULE_PREFIX = "_vicinal_file_"
 _BUILT_IN = "vicinal.nodes.programs"  # imported on use: it brings trio, which a launcher can spare
 
 
@@ -124,6 +124,7 @@ def _run_file(path: Path) -> ModuleType:
     module = ModuleType(FILE_MODULE_PREFIX + path.stem.replace(".", "_"))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
+    known_as.pop(module.__name__, None)  # a replay may have set it
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 

@@ -2,27 +2,34 @@
 
 What msgpack lacks travels as an array whose first item is an empty extension value, the tag:
 `(1, 2)` is `[ext 1, 1, 2]`. One flat pass then packs any nesting, with no copy per level.
+The tag of a dataclass, named tuple or enum member holds the head of its class (`vicinal/typed/`).
 """
 
 import struct
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import msgpack
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
+from vicinal.typed.classes import Ambiguous, current
+from vicinal.typed.forms import Form
+
 SENDABLE = (
-    "None, bool, int, float, str, bytes, list, tuple, set, frozenset, dict, numpy arrays "
-    "and numpy scalars"
+    "None, bool, int, float, str, bytes, list, tuple, set, frozenset, dict, dataclasses, "
+    "named tuples, enums, numpy arrays and numpy scalars"
 )
 
 _BIG_INT, _TUPLE, _SET, _FROZENSET, _ARRAY, _SCALAR = range(6)
 _TAGS = [msgpack.ExtType(code, b"") for code in range(6)]
+_BY_POSITION, _BY_NAME = 6, 7  # the declared fields in order; or one map, if a value has others
 _TINY = 500  # bytes, too few to nest so deep that one more level would matter
 _array_header, _unpackb = struct.Struct(">BH").pack, msgpack.unpackb
+_tag = lru_cache(1024)(msgpack.ExtType)
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+_WITHOUT_BUFFERS = (np.ndarray, np.generic, set, frozenset, msgpack.ExtType, msgpack.Timestamp)
 
 
 class Unsendable(TypeError):
@@ -61,7 +68,20 @@ def _tagged(value: Any) -> Any:
         return dict(value)
     if kind is int:
         return msgpack.ExtType(_BIG_INT, value.to_bytes(value.bit_length() // 8 + 1, signed=True))
-    raise _refusal(value)
+    return _typed(value)
+
+
+def _typed(value: Any) -> list[Any]:
+    try:
+        form = current().to_send(value)
+    except Ambiguous as error:
+        raise Unsendable(f"cannot send a {type(value).__name__}: {error}") from None
+    if form is None:
+        raise _refusal(value)
+    fields = form.fields(value)
+    if tuple(fields) == form.names:
+        return [_tag(_BY_POSITION, form.packed), *fields.values()]
+    return [_tag(_BY_NAME, form.packed), fields]
 
 
 def _refuse_byte_buffers(value: Any) -> None:
@@ -69,12 +89,16 @@ def _refuse_byte_buffers(value: Any) -> None:
     pending = [value]
     for item in pending:
         kind = type(item)
+        if kind in _ATOMS:
+            continue
         if isinstance(item, dict):
             pending += item.values()
         elif kind is list or kind is tuple:
             pending += item
         elif kind is bytearray or kind is memoryview:
             raise _refusal(item)
+        elif not isinstance(item, _WITHOUT_BUFFERS):
+            pending += _typed(item)[1:]
 
 
 def encoder() -> Callable[[Any], bytes]:
@@ -116,8 +140,26 @@ _BUILDERS: dict[int, partial[Any]] = {
 }
 
 
+def _by_position(form: Form, items: list[Any]) -> Any:
+    return form.build(dict(zip(form.names, items, strict=True)))
+
+
+def _by_name(form: Form, items: list[Any]) -> Any:
+    (fields,) = items
+    if type(fields) is not dict or not all(type(name) is str for name in fields):
+        raise ValueError(f"the fields of a {form.head.name} are not a map of names")
+    return form.build(fields)
+
+
+_TYPED = {_BY_POSITION: _by_position, _BY_NAME: _by_name}
+
+
 def _extension(code: int, data: bytes) -> Any:
-    return int.from_bytes(data, signed=True) if code == _BIG_INT else _BUILDERS[code]
+    if not data:
+        return _BUILDERS[code]
+    if code == _BIG_INT:
+        return int.from_bytes(data, signed=True)
+    return partial(_TYPED[code], current().to_build(data))
 
 
 def _untagged(items: list[Any]) -> Any:

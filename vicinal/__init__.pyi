@@ -28,3 +28,4 @@ from .orchestrator.sampling.result import Samples as Samples
 from .orchestrator.sampling.sample import sample as sample
 from .reporting.page import report as report
 from .topologies.loading import topology as topology
+from .typed.stand_in import StandIn as StandIn

@@ -10,6 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.typed.classes import taken_apart
+from vicinal.typed.heads import ENUM
+from vicinal.typed.stand_in import StandIn
+
 _FRAMES = 3 * 1024  # a sendable value has at most 1,024 levels
 _limit = threading.RLock()
 
@@ -37,9 +41,30 @@ def json_text(value: Any) -> str:
         return json.dumps(_plain(value))
 
 
+def named_parts(value: Any) -> dict[str, Any] | str | None:
+    """A user's dataclass or named tuple as a map, and an enum member as text; or else None."""
+    kind = type(value)
+    own = kind is not StandIn and kind.__module__.partition(".")[0] in ("builtins", "vicinal")
+    if own or not (parts := taken_apart(value)):
+        return None
+    head, fields = parts
+    if head.sort != ENUM:
+        return {"__type__": head.name, **fields}
+    return f"{head.name}.{fields['name']}" if fields["name"] else f"{head.name}({fields['value']})"
+
+
+def _key(key: Any) -> str:
+    parts = named_parts(key)
+    if isinstance(parts, dict):  # as a stand-in shows it, whether or not the class is loaded
+        name = parts.pop("__type__")
+        return f"{name}({', '.join(f'{field}={item!r}' for field, item in parts.items())})"
+    return parts or str(key)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    value = named_parts(value) or value
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, int) and value.bit_length() > 14_000:  # too long for Python to print
@@ -47,7 +72,7 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, int | str):
         return value
     if isinstance(value, Mapping):
-        keys = [str(key) for key in value]
+        keys = [_key(key) for key in value]
         if len(set(keys)) < len(keys):  # such as 1 and "1"
             keys = [repr(key) for key in value]
         return {key: _plain(item) for key, item in zip(keys, value.values(), strict=True)}

@@ -9,6 +9,8 @@ from typing import Any
 
 from vicinal.nodes.state.fingerprints import fingerprint, kind_of
 from vicinal.nodes.state.reach import read, write
+from vicinal.typed.classes import serve_one_run
+from vicinal.typed.heads import known_as
 
 Assignment = tuple[Any, str, Any]  # a variable's owner and name, and its value
 
@@ -48,6 +50,13 @@ def receive(
                 _assigned.add((0, module.__name__))
                 sys.modules[module.__name__] = module
     return value
+
+
+def name_classes(modules: dict[str, str], ambiguous: set[bytes]) -> None:
+    """A worker names classes in payloads as the caller does."""
+    if _assigned is not None:
+        known_as.update(modules)
+        serve_one_run(ambiguous)
 
 
 def assign(owner: Any, assignments: list[Assignment]) -> None:

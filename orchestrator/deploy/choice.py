@@ -17,6 +17,7 @@ from vicinal.orchestrator.deploy.pickling import ship
 from vicinal.orchestrator.deploy.placement import Placement, memory_needed, place
 from vicinal.orchestrator.spec import RunSpec
 from vicinal.transport.gate import Gate
+from vicinal.typed import classes
 
 _PROGRAM = "the program, or something that it refers to,"
 _NEGLIGIBLE = 1 << 20  # bytes
@@ -28,6 +29,7 @@ def deploy(
     """No host is started yet. What must be undone is pushed onto `cleanup`."""
     topology, job, options = spec.topology, spec.job, spec.options
     reach = Reach(job, packages_of(job))
+    classes.current().add(reach.classes.values())
     deployment: Deployment
     if options.cluster is not None:
         from vicinal.orchestrator.deploy.cluster.deployment import deploy_on_cluster

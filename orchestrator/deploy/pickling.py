@@ -35,6 +35,7 @@ from vicinal.nodes.state.copies import (
 from vicinal.nodes.state.fingerprints import fingerprint, kind_of
 from vicinal.nodes.state.reach import ABSENT, Reach, Variable, closure_of, read
 from vicinal.nodes.state.shipment import Assignment
+from vicinal.typed import classes, heads
 
 _registry = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
@@ -76,6 +77,8 @@ class _Pickler(cloudpickle.Pickler):
         calls = [_Call(shipment.assign, (None, filled)), *self._imported.values()]
         for kind in filter(self._is_importable, self._reach.classes.values()):
             calls.append(_Call(shipment.require_unedited, (kind, list(vars(kind)), _members(kind))))
+        names = heads.known_as | {"__main__": heads.module_name("__main__")}
+        calls.append(_Call(shipment.name_classes, (names, classes.current().ambiguous)))
         # An import may have filled a cache, which starts empty at each vertex in other modes.
         caches = [v.value for v in imported if type(v.value) is CACHED and differing is not None]
         calls += [_Call(operator.methodcaller("cache_clear"), (cache,)) for cache in caches]
@@ -129,6 +132,8 @@ class _Pickler(cloudpickle.Pickler):
             return self._reduce_function(value)
         if kind is ModuleType and id(vars(value)) in self._new_modules:
             return operator.getitem, ((self._new_modules[id(vars(value))],), 0)
+        if issubclass(kind, type):
+            classes.current().add([value])
         if issubclass(kind, FunctionType | type):
             self._goes_by_value(value.__module__)
         elif kind is not CACHED or id(value.__wrapped__) in self._reach.functions:

@@ -15,6 +15,7 @@ from vicinal.nodes.state.hosting import in_callers_process
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.server_pool import socket_pair
 from vicinal.transport.channel import Channel
+from vicinal.typed import classes
 
 _GRACE_S = 1.0
 
@@ -23,6 +24,7 @@ class ThreadDeployment(Deployment):
     def __init__(self, job: Job) -> None:
         self._page = StatusPages(1).of(0)
         self._tasks = vertices_of(job, self._page)
+        self._classes = classes.current()
         self._thread: threading.Thread | None = None
 
     def spawn(self, hosts: list[int]) -> list[socket.socket]:
@@ -58,5 +60,5 @@ class ThreadDeployment(Deployment):
             thread.join(_GRACE_S)
 
     def _run(self, sock: socket.socket) -> None:
-        with sock, in_callers_process():
+        with sock, in_callers_process(), self._classes.in_use():
             serve(self._tasks, Control(Channel(sock)))

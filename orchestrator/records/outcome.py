@@ -13,6 +13,7 @@ from vicinal.orchestrator.results.coins import EdgeCoins, Flips
 from vicinal.orchestrator.results.counters import Counters
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.traces.trace import TRACE, Change, Trace
+from vicinal.typed.classes import look_again
 
 _OUTCOME = "outcome.msgpack"
 _AS_THEY_ARE = (
@@ -43,6 +44,7 @@ def read_trace(run: Run | Trace | folder.PathLike) -> Trace:
         if run.trace is None and run.folder is None:
             raise InputError("this run was not recorded; run it with trace=True or out=")
         return run.trace or read_trace(run.folder or "")
+    look_again()
     run = folder.folder_of(run)
     manifest = folder.read_manifest(run)
     if manifest.get("kind") != "program":

@@ -13,6 +13,7 @@ from vicinal.orchestrator.actions import Action
 from vicinal.orchestrator.records.references import can_restore, describe, sendable
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.spec import RunSpec
+from vicinal.plain import named_parts
 from vicinal.topologies.graph import Topology
 from vicinal.transport.codec import encoder
 
@@ -132,6 +133,7 @@ def _abridged(values: Mapping[Any, Any]) -> dict[Any, Any]:
 def _is_shallow(value: Any) -> bool:
     level = [value]
     for _ in range(_DEEPEST_SHOWN):
+        level = [named_parts(item) or item for item in level]
         nested = [item for item in level if isinstance(item, dict | list | tuple | set | frozenset)]
         level = [x for item in nested for x in (item.values() if isinstance(item, dict) else item)]
         if not level:

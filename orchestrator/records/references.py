@@ -13,10 +13,13 @@ import psutil
 
 from vicinal.errors import InputError
 from vicinal.nodes.external.program import External, external
-from vicinal.orchestrator.programs import FILE_MODULE_PREFIX, load_function, name_of
+from vicinal.nodes.state.reach import Reach
+from vicinal.orchestrator.programs import load_function, name_of
 from vicinal.orchestrator.records.scripts import globals_used, load_from_script
 from vicinal.orchestrator.user_code import StartsRuns
-from vicinal.transport.codec import Unsendable, encode
+from vicinal.transport.codec import Unsendable, decode, encode
+from vicinal.typed.classes import Classes
+from vicinal.typed.heads import FILE_MODULE_PREFIX, known_as, module_name
 
 Reference = dict[str, Any]
 
@@ -36,6 +39,8 @@ def describe(function: Any, folder: Path) -> Reference:
         return reference | {"command": function.command}
     if type(function) is partial and sendable(bound := [function.args, function.keywords]):
         reference["partial"], function = bound, function.func
+    if inspect.isfunction(function):
+        reference["module"] = module_name(function.__module__)
     if _is_importable(function):
         reference["import"] = f"{function.__module__}:{function.__qualname__}"
         file = _file_of(function)
@@ -65,10 +70,35 @@ def restore(reference: Reference, folder: Path) -> Any:
             raise
         name = reference["import"].rpartition(":")[2]  # of a module that is a script as well
         function = load_from_script(next(filter(Path.is_file, files)), name)
+    keep_module_name(function, reference)
     if "partial" in reference:
-        arguments, keywords = reference["partial"]
+        arguments, keywords = with_classes_of(function, reference["partial"], "an argument")
         return partial(function, *arguments, **keywords)
     return function
+
+
+def keep_module_name(function: Any, reference: Reference) -> None:
+    """The classes of a file that is loaded for a replay take the place of the recorded module's."""
+    module = str(getattr(function, "__module__", ""))
+    if module.startswith(FILE_MODULE_PREFIX) and "module" in reference:
+        known_as[module] = reference["module"]
+
+
+def classes_of(code: Any) -> Classes:
+    return Classes(Reach(code).classes.values())
+
+
+def with_classes_of(code: Any, stored: Any, what: str) -> Any:
+    """A value that was decoded before the code was loaded, with that code's classes."""
+    classes = classes_of(code)
+    with classes.in_use():
+        value = decode(encode(stored))
+    for form in classes.lacking.values():
+        raise InputError(
+            f"{what} holds a {form.head.name}({', '.join(form.head.fields)}), and loading the "
+            "program gives no such class, or one with other fields"
+        )
+    return value
 
 
 def source_hash(function: Any) -> str | None:

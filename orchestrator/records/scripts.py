@@ -16,7 +16,7 @@ from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.modules import is_users_own
-from vicinal.orchestrator.programs import FILE_MODULE_PREFIX
+from vicinal.typed.heads import FILE_MODULE_PREFIX
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

@@ -38,10 +38,11 @@ def replay(run: Any, program: Any = None, *, node: Label = None, **options: Any)
         return replay_samples(run, program, options)
     trace = read_trace(run)
     restored = Restored(trace, program, options)
-    old = RecordedRun.of(trace, run if isinstance(run, Run) else outcome_of(trace))
-    if old.failure and old.failure["vertex"] is None and restored.lacks_invariant:
-        old = old._replace(failure=None)
-    found = _whole(old, restored) if node is None else _one_vertex(old, restored, node)
+    with restored.classes.in_use():
+        old = RecordedRun.of(trace, run if isinstance(run, Run) else outcome_of(trace))
+        if old.failure and old.failure["vertex"] is None and restored.lacks_invariant:
+            old = old._replace(failure=None)
+        found = _whole(old, restored) if node is None else _one_vertex(old, restored, node)
     if found.difference:
         restored.require_certain(found.difference)
     found.changed, found.notes = restored.changed, restored.notes + found.notes

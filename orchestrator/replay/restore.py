@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,15 @@ from vicinal.errors import InputError
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import name_of, resolve
 from vicinal.orchestrator.records.recipe import PLACEMENT
-from vicinal.orchestrator.records.references import Reference, restore, source_hash, value_checksums
+from vicinal.orchestrator.records.references import (
+    Reference,
+    classes_of,
+    keep_module_name,
+    restore,
+    source_hash,
+    value_checksums,
+    with_classes_of,
+)
 from vicinal.orchestrator.records.scripts import uncertain_names
 from vicinal.orchestrator.traces.trace import Trace
 from vicinal.orchestrator.user_code import StartsRuns, only_loading
@@ -41,7 +50,15 @@ class Restored:
             self.options |= dict.fromkeys(PLACEMENT)
         self.options |= given
         self.program, self.options["programs"] = self._programs(program, checked.programs)
+        self._code = [self.program, self.options["programs"]]
+        self.classes = classes_of([self._code, dict(checked.params)])
         self.options["params"] = self._params(checked.params)
+        if "readings" not in given:
+            self.options["readings"] = self._typed(self._recipe["readings"], "readings")
+        if topology is None:
+            graph = trace.topology
+            attrs, edge_attrs = self._typed([graph.attrs, graph.edge_attrs], "topology")
+            self.topology = replace(graph, attrs=attrs, edge_attrs=edge_attrs)
         self.options["invariants"] = checked.invariants if "invariants" in given else self._checks()
         planned = self._planned(supplied if "faults" in given else None)
         if faults.radio_switch(given.get("radio")) and "faults" not in given:
@@ -107,6 +124,7 @@ class Restored:
             raise InputError(
                 f"cannot load {what} {reference['name']}: {error}; give it again with {argument}"
             ) from error
+        keep_module_name(function, reference)
         then, now = reference.get("sha256"), source_hash(function)
         if then and now and then != now and reference["name"] not in self.changed:
             self.changed.append(reference["name"])
@@ -120,7 +138,14 @@ class Restored:
                 f"the run could not store its parameter {', '.join(lacking)}, which is not a "
                 "sendable value; give it again with params="
             )
-        return {**self._recipe["params"], **given}
+        stored = {k: None if k in given else v for k, v in self._recipe["params"].items()}
+        return {**self._typed(stored, "params"), **given}
+
+    def _typed(self, stored: Any, option: str) -> Any:
+        try:
+            return stored and with_classes_of(self._code, stored, f"the run's {option}=")
+        except InputError as error:
+            raise InputError(f"{error}; give it again with {option}=") from None
 
     def _checks(self) -> list[Any]:
         """Invariants only watch a run, so it can be repeated without them."""

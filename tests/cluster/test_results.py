@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from cluster.harness import wait_until
 from support import cli, flood_sum
+from typed_values import every_style, trade
 
 import vicinal
 from vicinal.faults import DROP, Tamper
@@ -68,6 +69,13 @@ def test_idle_rounds_are_skipped_as_on_one_machine(dask, spread):
     run = vicinal.run("ring:5", duty_cycle, cluster=dask.client, **options, **spread)
     assert (observed(run), run.energy) == (observed(alone), alone.energy)
     assert run.stats["delivered"]
+
+
+def test_dataclasses_named_tuples_and_enums_keep_their_types(dask):
+    run = vicinal.run("path:3", trade, cluster=dask.client)
+    assert run.results[1] == every_style()
+    assert list(map(type, run.results[1])) == list(map(type, every_style()))
+    assert run.stats["bytes"] == vicinal.run("path:3", trade, workers=0).stats["bytes"]
 
 
 def test_messages_larger_than_any_socket_buffer(dask):

@@ -1,13 +1,20 @@
-from collections import OrderedDict, namedtuple
-from enum import IntEnum
+import gc
+import sys
+from collections import OrderedDict
+from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from enum import Enum, Flag
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as nps
+from typed_values import MEMBERS, Box, Child, Doubling, Frozen, Pair, Slotted, every_style
 
+from vicinal import StandIn
+from vicinal.plain import plain
 from vicinal.transport.codec import Undecodable, Unsendable, decode, decode_joined, encode
+from vicinal.typed.classes import Classes
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
@@ -19,13 +26,28 @@ atoms = (
     | st.floats(allow_nan=False)
     | st.text(st.characters(exclude_categories=()))
     | st.binary()
+    | st.sampled_from(MEMBERS)
 )
-keys = st.recursive(atoms, lambda k: st.lists(k).map(tuple) | st.frozensets(k), max_leaves=4)
+keys = st.recursive(
+    atoms,
+    lambda k: (
+        st.lists(k).map(tuple) | st.frozensets(k) | st.builds(Frozen, k) | st.builds(Pair, k, k)
+    ),
+    max_leaves=4,
+)
 dtypes = nps.scalar_dtypes() | nps.unicode_string_dtypes() | nps.array_dtypes()
 arrays = nps.arrays(dtypes, nps.array_shapes(min_dims=0, min_side=0, max_side=3))
 values = st.recursive(
     keys | st.sets(keys) | arrays | nps.scalar_dtypes().flatmap(nps.from_dtype),
-    lambda v: st.lists(v) | st.lists(v).map(tuple) | st.dictionaries(keys, v),
+    lambda v: (
+        st.lists(v)
+        | st.lists(v).map(tuple)
+        | st.dictionaries(keys, v)
+        | st.builds(Slotted, v)
+        | st.builds(Child, v, more=v)
+        | st.builds(Box, v)
+        | st.builds(Pair, v, v)
+    ),
     max_leaves=8,
 )
 
@@ -35,6 +57,8 @@ def same(a, b):
         return False
     if isinstance(a, np.ndarray | np.generic):
         return (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())
+    if is_dataclass(a):
+        return all(same(getattr(a, f.name), getattr(b, f.name)) for f in fields(a))
     if isinstance(a, dict):
         return same(list(a.items()), list(b.items()))
     if isinstance(a, set | frozenset):
@@ -85,8 +109,11 @@ def test_equal_sets_are_equal_bytes():
         (bytearray(b"x"), "bytearray"),
         ({"deep": [(memoryview(b"x"),)]}, "memoryview"),
         (OrderedDict(), "OrderedDict"),
-        (namedtuple("Point", "x")(1), "Point"),
-        (IntEnum("Colour", "RED").RED, "Colour"),
+        (Slotted([Pair(bytearray(b"x"))]), "bytearray"),
+        (Frozen(object()), "object"),
+        (make_dataclass("Rows", [], bases=(list,))(), "Rows"),
+        (sys.version_info, "version_info"),
+        (Frozen, "type"),
         (np.array([None]), "dtype object"),
         (np.ma.array([1]), "MaskedArray"),
     ],
@@ -105,3 +132,79 @@ def test_nesting_has_a_limit():
     loop.append(loop)
     with pytest.raises(Unsendable, match="deep"):
         encode(loop)
+
+
+class NoneLoaded(Classes):
+    def _search(self, head):
+        return []
+
+
+@quick
+@given(values)
+def test_stand_ins_encode_as_their_values_did(value):
+    payload = encode(value)
+    with NoneLoaded().in_use():
+        assert encode(decode(payload)) == payload
+
+
+def test_stand_ins_look_the_same_in_json():
+    with NoneLoaded().in_use():
+        stand_ins = decode(encode(every_style()))
+    assert {type(value) for value in stand_ins} == {StandIn}
+    assert plain(stand_ins[: len(MEMBERS)]) == plain(MEMBERS)
+    assert plain(stand_ins[-5:]) == plain(every_style()[-5:])
+
+
+def test_the_bytes_are_fixed():
+    assert encode([1, (2,), 2**64]).hex() == "930192c7000102c70900010000000000000000"
+    assert encode(Pair(1, 2)) == b"\x93\xc7\x14\x06tP=B6Pair,left,right\x01\x02"
+
+
+def test_decoding_runs_no_code_of_the_class_and_keeps_what_it_set():
+    sent = Doubling(1)
+    payload = encode(sent)
+    assert sent.square == 4 and encode(sent) == payload
+    assert vars(decode(payload)) == {
+        "number": 2,
+        "double": 4,
+        "kind": "doubling",
+        "undeclared": [2],
+    }
+
+
+def test_a_field_that_was_never_set_stays_so():
+    @dataclass(slots=True)
+    class Lazy:
+        first: int = field(init=False)
+        second: int
+
+    arrived = decode(encode(Lazy(2)))
+    assert type(arrived) is Lazy and arrived.second == 2 and not hasattr(arrived, "first")
+
+
+def record(*names, module="one"):
+    kind = make_dataclass("Record", names)
+    kind.__module__ = module
+    return kind
+
+
+@pytest.mark.parametrize(
+    "then, now, shown",
+    [
+        (lambda: record("a", "b")(1, 2), lambda: record("b", "a"), "Record(a=1, b=2)"),
+        (lambda: record("a")(1), lambda: record("a", "b"), "Record(a=1)"),
+        (lambda: record("a")(1), lambda: record("a", module="two"), "Record(a=1)"),
+        (lambda: Enum("E", "A B").A, lambda: Enum("E", "B A"), "<E.A: 1>"),
+        (lambda: Enum("E", "A B").A, lambda: Enum("E", "C B"), "<E.A: 1>"),
+        (lambda: Flag("F", "A B C")(3), lambda: Flag("F", "A C B"), "<F.A|B: 3>"),
+    ],
+)
+def test_another_class_of_the_same_name_gives_a_stand_in(then, now, shown):
+    with Classes().in_use():
+        payload = encode(then())
+    gc.collect()
+    with Classes([now()]).in_use():
+        arrived = decode(payload)
+    assert type(arrived) is StandIn and repr(arrived) == shown
+    with pytest.raises(AttributeError, match="not loaded in this process, or has changed"):
+        _ = arrived.method

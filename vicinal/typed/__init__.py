@@ -1,0 +1,1 @@
+"""Dataclasses, named tuples and enums as values: their forms, classes and stand-ins."""
