@@ -36,6 +36,7 @@ from vicinal.nodes.state.fingerprints import fingerprint, kind_of
 from vicinal.nodes.state.reach import ABSENT, Reach, Variable, closure_of, read
 from vicinal.nodes.state.shipment import Assignment
 from vicinal.typed import classes, heads
+from vicinal.typed.forms import form_of
 
 _registry = threading.Lock()  # cloudpickle's list of modules to pickle by value is global
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
@@ -132,8 +133,8 @@ class _Pickler(cloudpickle.Pickler):
             return self._reduce_function(value)
         if kind is ModuleType and id(vars(value)) in self._new_modules:
             return operator.getitem, ((self._new_modules[id(vars(value))],), 0)
-        if issubclass(kind, type):
-            classes.current().add([value])
+        if issubclass(kind, type) and form_of(value):
+            return self._reduce_sendable_class(value)
         if issubclass(kind, FunctionType | type):
             self._goes_by_value(value.__module__)
         elif kind is not CACHED or id(value.__wrapped__) in self._reach.functions:
@@ -144,6 +145,15 @@ class _Pickler(cloudpickle.Pickler):
             ) is not NotImplemented:
                 return reduced
         return super().reducer_override(value)
+
+    def _reduce_sendable_class(self, kind: type) -> Any:
+        classes.current().add([kind])
+        self._goes_by_value(kind.__module__)
+        reduced = super().reducer_override(kind)
+        if reduced is not NotImplemented:  # cloudpickle drops this name, which payloads need
+            attributes, _ = reduced[2]
+            attributes["__qualname__"] = kind.__qualname__
+        return reduced
 
     def _reduce_function(self, function: FunctionType) -> Any:
         module = self._module(function.__globals__)

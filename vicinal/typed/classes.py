@@ -36,15 +36,16 @@ class Classes:
         self._sent: dict[type, Form] = {}
         self._modules = 0  # how many there were when those were lacking
         self.add(kinds)
+        self._given = {(form.head.origin, form.head.name) for form in self._found.values()}
 
     def add(self, kinds: Iterable[type]) -> None:
         """Classes that the run's code and values hold."""
         for form in filter(None, map(form_of, kinds)):
             _last_used[form.kind] = next(_uses)
             other = self._found.setdefault(form.packed, form).kind
-            if other in form.kind.__mro__:  # as in `class Point(namedtuple("Point", ...))`
+            if other is form.kind or _replaces(form.kind, other):
                 self._found[form.packed] = form
-            elif form.kind not in other.__mro__:
+            elif not _replaces(other, form.kind):
                 self.ambiguous.add(form.packed)
                 self._sent.pop(other, None)
         if self.strict:
@@ -87,10 +88,12 @@ class Classes:
 
     def _search(self, head: Head) -> list[Form]:
         """The likeliest of the loaded classes with this head."""
+        if (head.origin, head.name) in self._given:  # with other fields, so any match is outdated
+            return []
         named = (kind for kind in _all_classes() if kind.__name__ == head.name)
         forms = [form for form in map(form_of, named) if form and form.head == head]
-        bases = {base for form in forms for base in form.kind.__mro__[1:]}
-        ranks = {form: self._rank(form.kind) for form in forms if form.kind not in bases}
+        final = (f for f in forms if not any(_replaces(other.kind, f.kind) for other in forms))
+        ranks = {form: self._rank(form.kind) for form in final}
         return [form for form, rank in ranks.items() if rank == max(ranks.values())]
 
     def _rank(self, kind: type) -> tuple[int, ...]:
@@ -103,7 +106,6 @@ class Classes:
             named is kind or any(value is kind for value in list(module.values())),
             0 if self.strict else _last_used.get(kind, 0),
             not kind.__module__.startswith(FILE_MODULE_PREFIX),
-            "__slots__" in vars(kind),  # `slots=True` makes a second class, and leaves the first
         )
 
     @contextmanager
@@ -147,6 +149,16 @@ def taken_apart(value: Any) -> tuple[Head, Fields] | None:
     """Of a dataclass, a named tuple, an enum member or a stand-in."""
     form = _shown.to_send(value)
     return (form.head, form.fields(value)) if form else None
+
+
+def _replaces(kind: type, other: type) -> bool:
+    """Whether `other`, which has the same head, was only a step in the definition of `kind`."""
+    if other in kind.__mro__[1:]:  # as in `class Point(namedtuple("Point", ...))`
+        return True
+    # `slots=True` makes a second class, and leaves the first.
+    fields = vars(kind).get("__dataclass_fields__")
+    shared = fields is not None and fields is vars(other).get("__dataclass_fields__")
+    return shared and "__slots__" in vars(kind) and "__slots__" not in vars(other)
 
 
 def _all_classes() -> Iterable[type]:
