@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import cached_property
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakSet
 
 from vicinal.nodes.state.fingerprints import fingerprint, kind_of
 from vicinal.nodes.state.reach import read, write
@@ -15,6 +16,7 @@ from vicinal.typed.heads import known_as
 Assignment = tuple[Any, str, Any]  # a variable's owner and name, and its value
 
 _assigned: set[tuple[int, str]] | None = None  # None in the caller's process
+whole_classes: WeakSet[type] = WeakSet()  # of those that go by value
 
 
 class Differs(Exception):
@@ -62,6 +64,14 @@ def name_classes(modules: dict[str, str], ambiguous: set[bytes]) -> None:
 def assign(owner: Any, assignments: list[Assignment]) -> None:
     for target, name, value in assignments:
         write(owner if target is None else target, name, value)
+
+
+def fill_class(kind: type, how: tuple[Any, Any]) -> None:
+    """A class that is sent again, as with a fault's function, is the same one, and stays so."""
+    if kind not in whole_classes:
+        fill, state = how
+        fill(kind, state)
+        whole_classes.add(kind)
 
 
 def new_module(names: dict[str, Any]) -> ModuleType:

@@ -133,9 +133,9 @@ class _Pickler(cloudpickle.Pickler):
             return self._reduce_function(value)
         if kind is ModuleType and id(vars(value)) in self._new_modules:
             return operator.getitem, ((self._new_modules[id(vars(value))],), 0)
-        if issubclass(kind, type) and form_of(value):
-            return self._reduce_sendable_class(value)
-        if issubclass(kind, FunctionType | type):
+        if issubclass(kind, type):
+            return self._reduce_class(value)
+        if kind is FunctionType:
             self._goes_by_value(value.__module__)
         elif kind is not CACHED or id(value.__wrapped__) in self._reach.functions:
             if found := self._singletons.find(value):
@@ -146,14 +146,17 @@ class _Pickler(cloudpickle.Pickler):
                 return reduced
         return super().reducer_override(value)
 
-    def _reduce_sendable_class(self, kind: type) -> Any:
+    def _reduce_class(self, kind: type) -> Any:
         classes.current().add([kind])
         self._goes_by_value(kind.__module__)
         reduced = super().reducer_override(kind)
-        if reduced is not NotImplemented:  # cloudpickle drops this name, which payloads need
-            attributes, _ = reduced[2]
-            attributes["__qualname__"] = kind.__qualname__
-        return reduced
+        if reduced is NotImplemented or len(reduced) < 6:
+            return reduced
+        make, arguments, state, _, _, fill = reduced
+        if form_of(kind):  # cloudpickle drops this name, which payloads need
+            state[0]["__qualname__"] = kind.__qualname__
+        shipment.whole_classes.add(kind)
+        return make, arguments, (fill, state), None, None, shipment.fill_class
 
     def _reduce_function(self, function: FunctionType) -> Any:
         module = self._module(function.__globals__)
