@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from vicinal.nodes.state.fingerprints import fingerprint, kind_of
 from vicinal.nodes.state.reach import read, write
-from vicinal.typed.classes import serve_one_run
+from vicinal.typed.classes import current, serve_one_run
 from vicinal.typed.heads import known_as
 
 Assignment = tuple[Any, str, Any]  # a variable's owner and name, and its value
@@ -54,11 +54,22 @@ def receive(
     return value
 
 
+def keep(variables: list[tuple[Any, str]]) -> None:
+    """These have the caller's values from the import, so what is sent later leaves them alone."""
+    if _assigned is not None:
+        _assigned.update((id(owner), name) for owner, name in variables)
+
+
 def name_classes(modules: dict[str, str], ambiguous: set[bytes]) -> None:
     """A worker names classes in payloads as the caller does."""
     if _assigned is not None:
         known_as.update(modules)
         serve_one_run(ambiguous)
+
+
+def with_classes(value: Any, kinds: list[type]) -> Any:
+    current().add(kinds)
+    return value
 
 
 def assign(owner: Any, assignments: list[Assignment]) -> None:

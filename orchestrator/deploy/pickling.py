@@ -67,10 +67,13 @@ class _Pickler(cloudpickle.Pickler):
     def dump_with_variables(self, value: Any, differing: Collection[int] | None) -> None:
         filled, imported = self._sorted_variables()
         later: list[Assignment] = []
+        agreed: list[tuple[Any, str]] = []
         for at, (owner, name, label, current, template) in enumerate(imported):
             if differing is None or at in differing:
                 later += self._assignments(owner, name, label, current, template)
-            elif not issubclass(type(current), type | ModuleType):
+                continue
+            agreed.append((owner, name))
+            if not issubclass(type(current), type | ModuleType):
                 self._imported.setdefault(id(current), _Call(read, (owner, name)))
         # This comes first, so that nothing else is unpickled unless the worker's import agrees.
         unsure = imported if differing is not None and not differing else []
@@ -78,6 +81,7 @@ class _Pickler(cloudpickle.Pickler):
         calls = [_Call(shipment.assign, (None, filled)), *self._imported.values()]
         for kind in filter(self._is_importable, self._reach.classes.values()):
             calls.append(_Call(shipment.require_unedited, (kind, list(vars(kind)), _members(kind))))
+        calls.append(_Call(shipment.keep, (agreed,)))
         names = heads.known_as | {"__main__": heads.module_name("__main__")}
         calls.append(_Call(shipment.name_classes, (names, classes.current().ambiguous)))
         # An import may have filled a cache, which starts empty at each vertex in other modes.
@@ -272,6 +276,12 @@ def ship_data(value: Any, what: str, remote: bool) -> bytes:
     except (pickle.PicklingError, AttributeError, RecursionError):
         return ship(value, what, remote, Reach(None))
     return file.getvalue()
+
+
+def ship_with_classes(value: Any, kinds: list[type], what: str, remote: bool) -> bytes:
+    """Unpickling it also lets a host decode values of these classes."""
+    both = value, kinds
+    return ship(_Call(shipment.with_classes, both), what, remote, Reach(both))
 
 
 def _default(variable: ContextVar[Any]) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from typing import Any
 
 from vicinal import faults
 from vicinal.nodes import protocol
-from vicinal.orchestrator.deploy.pickling import ship
+from vicinal.orchestrator.deploy.pickling import ship, ship_with_classes
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.rounds.control_links import Commands
 from vicinal.orchestrator.rounds.fault_plan import FaultPlan
 from vicinal.orchestrator.rounds.fleet import Fleet
+from vicinal.typed import classes
 
 _HOLD = pickle.dumps(protocol.Release(hold=True))
 
@@ -26,6 +27,7 @@ class Stepper:
         self._collector, self._counters = collector, collector.counters
         self._placement = collector.placement
         self._inputs: dict[int, list[bytes]] = {}
+        self._classes_shipped = 0
         self._broadcast: list[bytes] = []
         self._taken, self._taken_before = 0, -1  # rounds since the last skip, and between two
 
@@ -153,15 +155,25 @@ class Stepper:
         release = protocol.Release(hold, broadcast=self._broadcast)
         release.down = roster.down() if roster.changed else None
         release.rules = plan.rules if plan.changed else None
-        payloads = dict.fromkeys(hosts, self._shipped(release))
+        kinds = self._told_classes()
+        payloads = dict.fromkeys(hosts, self._shipped(release, kinds))
         for host, own in self._by_host(self._inputs).items():
             release.inputs = {vertex: self._inputs[vertex] for vertex in own}
-            payloads[host] = self._shipped(release)
+            payloads[host] = self._shipped(release, kinds)
         roster.changed = plan.changed = False
         self._inputs, self._broadcast = {}, []
         return list(payloads.items())
 
-    def _shipped(self, release: protocol.Release) -> bytes:
+    def _told_classes(self) -> list[type]:
+        """Those that no program names, if any host may lack them: a restarted one does."""
+        kinds = [] if self._placement.in_process else classes.current().introduced
+        known, self._classes_shipped = self._classes_shipped, len(kinds)
+        return kinds[0 if self._roster.changed else known :]
+
+    def _shipped(self, release: protocol.Release, kinds: list[type]) -> bytes:
+        if kinds:
+            what = "a told value's class, or a Tamper function,"
+            return ship_with_classes(release, kinds, what, self._placement.remote)
         return ship(release, "a Tamper function", self._placement.remote)
 
     def _stalls(self, round: int) -> dict[int, float]:

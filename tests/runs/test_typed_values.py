@@ -95,6 +95,33 @@ def test_two_classes_that_look_alike_are_refused(workers):
         vicinal.run("path:2", program, workers=workers)
 
 
+def test_a_class_that_is_only_told_reaches_every_vertex(placement):
+    class Span(NamedTuple):
+        first: int
+        last: int
+
+        def length(self):
+            return self.last - self.first
+
+    async def program(node):
+        await node.exchange()
+        inbox = await node.exchange(node.inputs)
+        return [span.length() for spans in inbox.values() for span in spans]
+
+    with vicinal.Network("path:2", program, **placement) as net:
+        net.tell(0, Span(2, 5))
+        assert net.finish().results == {0: [], 1: [3]}
+
+
+def test_a_tamper_function_may_use_a_modules_class(placement):
+    async def program(node):
+        await node.exchange(Doubling(0))
+        return (await node.exchange(Doubling(0)))[1 - node.id].square
+
+    forgery = Tamper(lambda u, v, round, message: Doubling(message.double))
+    assert vicinal.run("path:2", program, faults=[forgery], **placement).results == {0: 9, 1: 9}
+
+
 def test_a_class_that_only_the_graph_holds_comes_back():
     async def program(node):
         return await node.exchange(node.attrs["vote"])

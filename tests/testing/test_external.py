@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 from support import ROOT, checksum, flood_sum, survivors
+from typed_values import Pair
 
 import vicinal
 
@@ -269,6 +270,22 @@ def test_output_belongs_to_its_vertex_and_arguments_stay_text():
 def test_a_bad_command_is_an_input_error(command, told):
     with pytest.raises(vicinal.InputError, match=told):
         vicinal.external(command)
+
+
+def test_an_external_program_reads_and_makes_a_named_tuple():
+    async def program(node):
+        await node.exchange(Pair(1, 2))
+        return await node.exchange()
+
+    swapping = script("""
+hello()
+[[_, [tag, left, right]]] = call("exchange")["inbox"]
+call("exchange", message=[tag, right, left])
+call("return", value=tag.data[5:].decode())
+""")
+    run = vicinal.run("path:2", program, programs={1: swapping}, workers=0)
+    assert run.results == {0: {1: Pair(2, 1)}, 1: "Pair,left,right"}
+    assert type(run.results[0][1]) is Pair
 
 
 def test_an_unsendable_param_is_an_input_error():

@@ -25,6 +25,8 @@ def project(tmp_path):
     def shell(command):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         environment = os.environ | {"PATH": path, "COLUMNS": "200"}
+        # pytest-asyncio, which is installed for other tests, warns if this is not set.
+        environment["PYTEST_ADDOPTS"] = "-o asyncio_default_fixture_loop_scope=function"
         for name in ("CI", "PYTEST_XDIST_WORKER"):
             environment.pop(name, None)
         done = subprocess.run(

@@ -31,6 +31,7 @@ class Classes:
     def __init__(self, kinds: Iterable[type] = (), strict: bool = False) -> None:
         self.strict = strict
         self.ambiguous: set[bytes] = set()
+        self.introduced: list[type] = []  # which the run first met in a value to send
         self.lacking: dict[bytes, Form] = {}
         self._found: dict[bytes, Form] = {}
         self._sent: dict[type, Form] = {}
@@ -60,6 +61,8 @@ class Classes:
         if not (form := form_of(kind)):
             return None
         if self.strict:
+            if form.packed not in self._found:
+                self.introduced.append(kind)
             other = self._found.setdefault(form.packed, form).kind
             if other is not kind or form.packed in self.ambiguous:
                 raise Ambiguous(
