@@ -13,23 +13,23 @@ _FEW_ZEROS = 8  # comparing with so many is faster than looking each entry up
 _TILE = 256  # states, and vertices, that are transposed at a time
 
 
-class Rule(NamedTuple):
+class Requirement(NamedTuple):
     """A table with zeros, wherever it stands."""
 
     table: Table | Clause
     scopes: Indices  # a row each
 
 
-def rules_of_weights(model: Any) -> list[Rule]:
+def rules_of_weights(model: Any) -> list[Requirement]:
     vertices = np.flatnonzero(model.choices < model.sizes)
     items, numbers = model.flat_weights.supports
     return [
-        Rule(Dense(items[numbers[vertices[alike[0]]]].logs), vertices[alike, None])
+        Requirement(Dense(items[numbers[vertices[alike[0]]]].logs), vertices[alike, None])
         for alike in groups(numbers[vertices])
     ]
 
 
-def rules_of_terms(model: Any) -> list[Rule]:
+def rules_of_terms(model: Any) -> list[Requirement]:
     flat, rules = model.flat_tables, []
     if flat.has_zero.any():
         edges = np.flatnonzero(flat.has_zero[flat.numbers])
@@ -37,15 +37,15 @@ def rules_of_terms(model: Any) -> list[Rule]:
         for alike in groups((numbers + 1) * flat.is_dense[numbers]):
             table = model.tables[edges[alike[0]]]
             ends = model.topology.edges[edges[alike]]
-            rules.append(Rule(table if isinstance(table, Dense) else UNEQUAL, ends))
+            rules.append(Requirement(table if isinstance(table, Dense) else UNEQUAL, ends))
     scopes = defaultdict(list)
     for scope, table in model.factors:
         if table.has_zero:
             scopes[table].append(scope)
-    return rules + [Rule(table, np.array(rows)) for table, rows in scopes.items()]
+    return rules + [Requirement(table, np.array(rows)) for table, rows in scopes.items()]
 
 
-def obeyed(rules: list[Rule], states: Integers) -> NDArray[np.bool_]:
+def obeyed(rules: list[Requirement], states: Integers) -> NDArray[np.bool_]:
     """The last axis of `states` runs over the vertices."""
     rows = states.reshape(-1, states.shape[-1])
     good = np.ones(len(rows), bool)

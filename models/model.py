@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
-from vicinal.models.feasibility import Rule, obeyed, rules_of_terms, rules_of_weights
+from vicinal.models.feasibility import Requirement, obeyed, rules_of_terms, rules_of_weights
 from vicinal.models.flat import FlatTables, FlatWeights, Sides
 from vicinal.models.folding import Folding
 from vicinal.models.grouping import groups, kinds, picked
@@ -166,7 +166,7 @@ class Model:
         return obeyed(self._rules, checked_states(states, self.topology, self.sizes, "states"))
 
     @cached_property
-    def _rules(self) -> list[Rule]:
+    def _rules(self) -> list[Requirement]:
         return rules_of_weights(self) + rules_of_terms(self)
 
     def conditionals(self, vertex: int, states: Integers) -> Floats:

@@ -16,7 +16,7 @@ TOO_MANY = 5  # if so many are expected to be left, the chance of none is below 
 MIN_PATIENCE = 64  # rounds that a draw waits for a vertex that faults hold
 
 
-class Stop(NamedTuple):
+class Meeting(NamedTuple):
     now: Snapshot
     met_in: int
 
@@ -33,7 +33,7 @@ class Stopping:
             now = self._advance(now.round + self._graph.max_degree + 1)
         return now
 
-    def after_twins_meet(self) -> Stop:
+    def after_twins_meet(self) -> Meeting:
         """At twice the round in which the last pair met, or later if a chain is not yet fit."""
         last_chance = self._limit // 2
         before = now = self._advance(min(2, last_chance))
@@ -48,7 +48,7 @@ class Stopping:
             if now.round >= self._limit:
                 raise self._refusal(now, f"{problem}. {self._advice()}")
             now = self._advance(min(2 * now.round, self._limit))
-        return Stop(now, met_in)
+        return Meeting(now, met_in)
 
     def next_draw(self, first: Snapshot, previous: Snapshot, thin: int) -> Snapshot:
         """`thin` rounds on; under faults, not before each vertex has had half its usual turns."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _LONGEST_CELL = 24  # bytes, a multiple of 8
 
 
-class Block(NamedTuple):
+class PlainRows(NamedTuple):
     """Rows of one width, on consecutive lines."""
 
     first_line: int
@@ -16,7 +16,7 @@ class Block(NamedTuple):
     cells: NDArray[np.intp]  # indices into `texts`
 
 
-def split(lines: list[str], first_line: int, mark: str | None, width: int) -> Block | None:
+def split(lines: list[str], first_line: int, mark: str | None, width: int) -> PlainRows | None:
     """None unless each line is ASCII, and has `width` short cells of which the last is filled."""
     text = "\n".join(lines).replace("{}", "")
     if not text.strip() or not text.isascii() or any(sign in text for sign in '"{(#%'):
@@ -36,7 +36,7 @@ def split(lines: list[str], first_line: int, mark: str | None, width: int) -> Bl
     examples = np.empty(index.max() + 1, np.intp)
     examples[index] = np.arange(len(index))
     texts = b"\n".join(cells.ravel()[examples].tolist()).decode().split("\n")
-    return Block(first_line, texts, index.reshape(cells.shape))
+    return PlainRows(first_line, texts, index.reshape(cells.shape))
 
 
 def _ranks(keys: NDArray[np.integer]) -> NDArray[np.intp]:

@@ -14,7 +14,7 @@ from vicinal.errors import InputError
 from vicinal.topologies.choices import SKIP
 from vicinal.topologies.graph import Label
 from vicinal.topologies.tables import cells, names
-from vicinal.topologies.tables.bulk import Block
+from vicinal.topologies.tables.bulk import PlainRows
 from vicinal.wording import counted, quoted
 
 Ints = NDArray[np.int64]
@@ -42,7 +42,9 @@ class Sheet:
     typed: dict[int, str] = field(default_factory=dict)  # the names that `columns=` gives
 
     @classmethod
-    def of(cls, path: str, rows: Iterable[Row], block: Block | None = None, **fields: Any) -> Self:
+    def of(
+        cls, path: str, rows: Iterable[Row], block: PlainRows | None = None, **fields: Any
+    ) -> Self:
         """From each row's line and cells, and a block of rows below those."""
         flat, lines, lengths = [""], [], []
         for line, row in rows:
