@@ -83,12 +83,12 @@ class Block:
 
     def state_of(self, rows: NDArray[Any]) -> State:
         """A copy, for some of its vertices."""
-        own, state = self.share.vertices[rows], self.state()
-        places = {
-            "edge_tallies": spans(own["slots"], own["slots"] + own["degree"]),
-            "factor_tallies": spans(own["factors"], own["factors"] + own["factor_count"]),
-            "last_apart": [0],
-        }
+        state = self.state()
+        places: dict[str, Any] = {"last_apart": [0]}
+        if self.share.coin_secrets is not None:
+            own = self.share.vertices[rows]
+            places["edge_tallies"] = spans(own["slots"], own["slots"] + own["degree"])
+            places["factor_tallies"] = spans(own["factors"], own["factors"] + own["factor_count"])
         return {
             k: array[places.get(k, rows)] if len(array) else array for k, array in state.items()
         }
@@ -106,11 +106,13 @@ class Block:
         return self._first_row.tobytes()
 
     def hear(self, rows: Any, messages: list[Any]) -> None:
-        """Fills these rows. Several may come in one message."""
-        try:
-            self.rows[rows] = np.frombuffer(b"".join(messages), np.uint64).reshape(-1, self._words)
-        except (TypeError, ValueError):
-            raise ValueError(f"a sampler's message must stay {self.stride:,} bytes") from None
+        """Fills these rows."""
+        if {*map(type, messages)} - {bytes} or {*map(len, messages)} - {self.stride}:
+            raise ValueError(f"a sampler's message must stay {self.stride:,} bytes")
+        self.fill(rows, b"".join(messages))
+
+    def fill(self, rows: Any, joined: bytes) -> None:
+        self.rows[rows] = np.frombuffer(joined, np.uint64).reshape(-1, self._words)
 
     def drop_twins(self) -> None:
         """Once all have met, they would only repeat their chains."""

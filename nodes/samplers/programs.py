@@ -65,7 +65,7 @@ async def block_sampler(node: Node, recipe: Recipe) -> None:
         block.step(round, round + 1, SEND)
         inbox = await node.exchange(to={u: block.rows[rows].tobytes() for u, rows in sent.items()})
         for neighbor, messages in inbox.items():
-            block.hear(slice(*heard[neighbor]), [messages])
+            block.fill(slice(*heard[neighbor]), messages)
         block.step(round, round + 1, UPDATE)
         _obey(node, block, node.inputs)
 

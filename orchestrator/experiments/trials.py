@@ -83,7 +83,12 @@ class Planner:
     def _sampling(self, options: dict[str, Any]) -> _Planned:
         from vicinal.orchestrator.sampling.launching import require_room
         from vicinal.orchestrator.sampling.sample import sample
-        from vicinal.orchestrator.sampling.settings import NETWORK_OPTIONS, Settings, checked_init
+        from vicinal.orchestrator.sampling.settings import (
+            BLOCK,
+            NETWORK_OPTIONS,
+            Settings,
+            checked_init,
+        )
 
         spec, where = options.pop("model"), options.pop("topology", None)
         is_whole = extension(spec) in (".uai", ".cnf", ".coo", ".qubo")
@@ -108,7 +113,8 @@ class Planner:
             require_room(model, settings, settings.chains)
         if "init" in options:
             checked_init(model, options["init"], settings.chains)
-        checked = RunSpec(model.topology, "flood", network)  # any program will do
+        as_a_run = network | {"mode": None} if network.get("mode") == BLOCK else network
+        checked = RunSpec(model.topology, "flood", as_a_run)  # any program will do
         return checked, hashes, lambda seed: sample(self._model(*source), **options, seed=seed)
 
 

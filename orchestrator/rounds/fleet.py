@@ -90,7 +90,7 @@ class Fleet:
         self._late = self._links.ask(commands, timeout, stalls)
         if self._late and not self._fatal:
             self._fatal.append(
-                self._diagnosis.late(self._late, self._roster.round, round(timeout, 1) or timeout)
+                self._diagnosis.late(self._late, self._roster.round, round(timeout, 3) or timeout)
             )
         self._handle_failures()
 

@@ -12,7 +12,6 @@ from vicinal.nodes.samplers.block import DROP_TWINS, REPORT, Recipe, State
 from vicinal.nodes.samplers.share import Share
 from vicinal.orchestrator.network import Network
 from vicinal.orchestrator.results.run import Run
-from vicinal.orchestrator.sampling import placing
 from vicinal.orchestrator.sampling.snapshot import Snapshot
 from vicinal.transport.codec import encode
 
@@ -76,7 +75,8 @@ class BlockEnsemble(Ensemble):
     def __init__(self, *arguments: Any, whole: Share, progress: Progress | None) -> None:
         super().__init__(*arguments)
         self._progress = progress
-        self._stride = 1 + int(1e8 * _CALL_S / placing.round_cost(whole, self._recipe))
+        self._stride = 1  # the rounds of a lone block's next call
+        self._call_s = min(_CALL_S, self.network.options.round_timeout / 8)
         degrees = whole.vertices["degree"]
         classes = np.zeros_like(degrees) if whole.classes is None else whole.classes
         self._messages = np.bincount(classes, degrees).astype(np.int64).tolist()  # in each turn
@@ -113,7 +113,7 @@ class BlockEnsemble(Ensemble):
                 network.tell_all(REPORT)
             network.tell_all(reached)
             network.step(1)
-            pace = _CALL_S / (time.perf_counter() - started)
+            pace = self._call_s / (time.perf_counter() - started)
             if rounds == self._stride:
                 self._stride = max(int(rounds * min(pace, 16)), 1)
             if self._progress:

@@ -67,9 +67,9 @@ def launch_ensemble(
         dealt = placing.deal_to_vertices(graph, whole, start, **extra)
         options = placing.task_options(graph, options, twins)
     else:
+        _require_fit(recipe.message_size(twins), Options.checked(options | {"mode": None}))
         options |= {"mode": None, "links": None}
-        _require_fit(recipe.message_size(twins), Options.checked(options))
-        if options["faults"] or options.get("on_failure") == "continue":
+        if placing.is_judged(options):
             from vicinal.nodes.samplers.judged_block import JudgedBlock
 
             program, dealt = (
@@ -131,7 +131,7 @@ def require_room(model: Model, settings: Settings, chains: int, twins: bool = Fa
     unpacked = chains * (max(packing.width // 8, 1) + 4 + 3 * twins)
     per_vertex, per_slot = 6 * message + unpacked + 200, 50 + 100 * chain.proposes
     in_blocks = placing.mode_of(graph, settings) == BLOCK
-    if settings.network["faults"] or not in_blocks:
+    if placing.is_judged(settings.network) or not in_blocks:
         per_vertex += 3000 if in_blocks else 12000
         per_slot += 3 * message + 400  # as received, as decoded, and in its row
     members = sum(len(scope) ** 2 for scope, _ in model.factors)

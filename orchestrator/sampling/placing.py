@@ -17,7 +17,7 @@ MOST_TASKS = 128  # vertices; beyond, blocks are the default
 MOST_SOCKETS = 256  # with more edges, twins run on trunks unless the user says otherwise
 
 _VERTEX_WEIGHT = 3  # a vertex takes a kernel as long as this many slots
-# Estimates of nanoseconds on one core, which only decide how many workers are worth starting.
+# Estimates of nanoseconds on one core, which only decide how many workers or threads are worth it.
 _PER_SLOT = np.array([[0.6, 6], [3, 25], [4, 250]])  # by kernel: for one chain, and for a group
 _PER_BARRIER, _PER_THREAD, _PER_LAUNCH = 3e5, 5e6, 1.5e9
 _USUAL_ROUNDS = 200
@@ -37,6 +37,11 @@ def mode_of(graph: Topology, settings: Settings) -> str:
         not fault.seen for fault in network["faults"]
     )
     return BLOCK if chain.built_in and graph.n > MOST_TASKS and not wants_sockets else "task"
+
+
+def is_judged(network: dict[str, Any]) -> bool:
+    """Whether even a block has to send a message along every edge."""
+    return bool(network["faults"]) or network.get("on_failure") == "continue"
 
 
 def task_options(graph: Topology, network: dict[str, Any], twins: bool) -> dict[str, Any]:
@@ -61,10 +66,10 @@ def deal_to_vertices(graph: Topology, whole: Share, start: State, **by_vertex: A
     return replace(graph, attrs=attrs, edge_attrs={})
 
 
-def round_cost(whole: Share, recipe: Recipe) -> float:
+def _round_cost(whole: Share, recipe: Recipe) -> float:
     """Of a round in which every vertex moves, in about nanoseconds."""
     vertices, packing = whole.vertices, recipe.packing
-    one, group = np.bincount(vertices["kernel"], vertices["degree"] + 3.0, 3) @ _PER_SLOT
+    one, group = np.bincount(vertices["kernel"], vertices["degree"] + _VERTEX_WEIGHT, 3) @ _PER_SLOT
     return float(min(one * packing.chains, group * packing.groups)) / recipe.classes
 
 
@@ -78,7 +83,7 @@ def workers_and_threads(
         from vicinal.orchestrator.deploy.cluster.deployment import cluster_threads
 
         return cluster_threads(network["cluster"]), 1
-    cost, cores = round_cost(whole, recipe), usable_cores()
+    cost, cores = _round_cost(whole, recipe), usable_cores()
     total = cost * (_USUAL_ROUNDS if rounds is None else rounds)
     threads = int(min(total / _PER_THREAD, recipe.packing.groups // 2, cores))
     workers = int(min(cost / _PER_BARRIER, total / _PER_LAUNCH, cores))

@@ -86,6 +86,15 @@ def test_a_model_is_sampled_with_each_algorithm(experiment):
         assert (row["density"], row["verdict"]) == (result.samples.mean(), "unchecked")
 
 
+def test_a_model_is_sampled_in_blocks_and_as_tasks(experiment):
+    text = (
+        'topology = "ring:5"\nmodel = "hardcore"\nrounds = 4\nseeds = 1\nmode = ["block", "task"]'
+    )
+    metric = "def f(result): return {'ran': result.stats['mode'], 'sum': result.samples.sum()}"
+    block, task = vicinal.sweep(experiment(f'{text}\nmetrics = "own.py:f"', own_py=metric)).rows
+    assert (block["ran"], task["ran"], block["sum"]) == ("block", "task", task["sum"])
+
+
 def test_intervals_are_students_across_the_seeds_that_gave_a_number(experiment):
     sweep = vicinal.sweep(
         experiment(

@@ -147,8 +147,10 @@ def test_tampered_messages_reach_a_block():
     tasks = outcome(model, "chromatic", mode="task", faults=zeros, **options)
     assert outcome(model, "chromatic", mode="block", faults=zeros, **options)[0] == tasks[0]
     assert outcome(model, "chromatic", mode="block", **options)[0] != tasks[0]
-    with pytest.raises(vicinal.NodeFailed, match="message must stay 64 bytes"):
-        outcome(model, "chromatic", mode="block", faults=[Tamper(lambda *_: b"x")], **options)
+    shifted = [Tamper(lambda sender, receiver, round, m: m + b"x" if sender < receiver else m[1:])]
+    for mode in ("block", "task"):
+        with pytest.raises(vicinal.NodeFailed, match="message must stay 64 bytes"):
+            outcome(model, "chromatic", mode=mode, faults=shifted, **options)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,7 @@ def test_only_edges_between_workers_use_sockets():
     assert (result.stats["workers"], result.stats["tcp_connections"]) == (3, 3)
     result = vicinal.sample(models.ising("ring:300", 0.2), **options)
     assert (result.stats["workers"], result.stats["tcp_connections"]) == (0, 0)
-    assert seen == [1, 2, 3, 4, 5, 5]
+    assert seen[:6] == [1, 2, 3, 4, 5, 1] and seen[-1] == 5
 
 
 async def own_step(site):
@@ -188,6 +190,7 @@ async def own_step(site):
         ({"algorithm": own_step}, "not in a block"),
         ({"mode": "blocks"}, "did you mean 'block'"),
         ({"workers": -1}, "workers"),
+        ({"links": "bogus"}, "unknown links"),
         ({"max_message_bytes": 10}, "raise max_message_bytes"),
     ],
 )
