@@ -77,11 +77,13 @@ def assign(owner: Any, assignments: list[Assignment]) -> None:
         write(owner if target is None else target, name, value)
 
 
-def fill_class(kind: type, how: tuple[Any, Any]) -> None:
+def fill_class(kind: type, how: tuple[Any, Any, list[Assignment]]) -> None:
     """A class that is sent again, as with a fault's function, is the same one, and stays so."""
     if kind not in whole_classes:
-        fill, state = how
+        fill, state, of_members = how
         fill(kind, state)
+        for member, name, value in of_members:
+            vars(getattr(kind, member))[name] = value
         whole_classes.add(kind)
 
 

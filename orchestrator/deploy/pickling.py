@@ -160,7 +160,10 @@ class _Pickler(cloudpickle.Pickler):
         if form_of(kind):  # cloudpickle drops this name, which payloads need
             state[0]["__qualname__"] = kind.__qualname__
         shipment.whole_classes.add(kind)
-        return make, arguments, (fill, state), None, None, shipment.fill_class
+        # It also drops what an enum's `__init__` set on the members.
+        members = [(m, k, v) for m in _members(kind) for k, v in vars(m).items() if k[0] != "_"]
+        named = [(member.name, key, item) for member, key, item in members]
+        return make, arguments, (fill, state, named), None, None, shipment.fill_class
 
     def _reduce_function(self, function: FunctionType) -> Any:
         module = self._module(function.__globals__)

@@ -122,6 +122,19 @@ def test_a_tamper_function_may_use_a_modules_class(placement):
     assert vicinal.run("path:2", program, faults=[forgery], **placement).results == {0: 9, 1: 9}
 
 
+def test_members_of_a_shipped_enum_keep_their_attributes():
+    class Planet(Enum):
+        EARTH = 6, 1
+
+        def __init__(self, mass, moons):
+            self.moons = moons
+
+    async def program(node):
+        return (await node.exchange(Planet.EARTH))[1 - node.id].moons
+
+    assert vicinal.run("path:2", program, workers=1).results == {0: 1, 1: 1}
+
+
 def test_a_class_that_only_the_graph_holds_comes_back():
     async def program(node):
         return await node.exchange(node.attrs["vote"])
