@@ -1,0 +1,76 @@
+"""`Interface`: a vertex's packets of one round, and the neighbour that each address stands for.
+
+A message on a link is a list of packets:
+    ["udp", from_port, to_port, data]
+    ["tcp", from_port, to_port, data, header]
+    ["message", value]
+"""
+
+import errno
+from collections.abc import Sequence
+from typing import Any
+
+from vicinal.nodes.asyncio_programs.addresses import ANY, LOCALHOST, Directory, address_of
+from vicinal.nodes.context import Context
+from vicinal.transport.codec import decode, encoded_list
+
+# A link is a slot of the host's outbox, or one of these two ways to the vertex itself.
+OWN, LOCAL = -1, -2
+
+
+class Interface:
+    def __init__(self, context: Context, position: int, slots: slice, labels: Sequence[Any]):
+        """`labels` are the neighbours'."""
+        graph = context.graph
+        if context.directory is None:
+            context.directory = Directory(graph.all_labels)
+        self.directory: Directory = context.directory
+        self.address = address_of(graph.vertices.item(position))
+        self.slots = range(slots.start, slots.stop)
+        numbers = graph.neighbors[slots].tolist()
+        self.addresses = dict(zip(self.slots, map(address_of, numbers), strict=True))
+        self.addresses |= {OWN: self.address, LOCAL: LOCALHOST}
+        self.links = {address: link for link, address in self.addresses.items()} | {ANY: LOCAL}
+        self.by_label = dict(zip(labels, self.slots, strict=True))
+        self.queued: dict[int, list[bytes]] = {}  # encoded packets, by link
+        self.broadcasts = 0  # how many of each neighbour's are
+        self._context, self._position = context, position
+
+    def link_to(self, host: Any) -> int:
+        link = self.links.get(host)
+        if link is None:
+            link = self.links.get(address := self.directory.resolve(host))
+            if link is None:
+                raise OSError(errno.EHOSTUNREACH, f"No route to {address}: it is not a neighbour")
+            self.links[host] = link
+        return link
+
+    def send(self, link: int, packet: bytes) -> None:
+        self.queued.setdefault(link, []).append(packet)
+
+    def broadcast(self, packet: bytes) -> None:
+        self.broadcasts += 1
+        for slot in self.slots:
+            self.send(slot, packet)
+
+    def flush(self) -> list[tuple[int, Any]]:
+        """Fill the outbox. Gives the messages to the vertex itself, each with its link."""
+        context, queued, self.queued = self._context, self.queued, {}
+        outbox, limit, own = context.output.outbox, context.message_limit, []
+        unicast = False
+        for link, packets in queued.items():
+            payload = encoded_list(packets)
+            if len(payload) > limit:
+                raise ValueError(
+                    f"one round's packets for {self.addresses[link]} have {len(payload):,} bytes, "
+                    f"which is over the limit of {limit:,}; raise max_message_bytes"
+                )
+            if link < 0:
+                own.append((link, decode(payload)))
+            else:
+                outbox[link] = payload
+                unicast |= len(packets) > self.broadcasts
+        if unicast:
+            context.output.unicasting.append(self._position)
+        self.broadcasts = 0
+        return own

@@ -1,0 +1,54 @@
+"""`on_asyncio`: an asyncio function as a vertex's program."""
+
+import importlib
+import inspect
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from vicinal.errors import InputError
+
+PREFIX = "asyncio:"  # before file.py:fn or module:fn
+_VERTEX = "vicinal.nodes.asyncio_programs.vertex"
+
+
+def on_asyncio(main: Callable[..., Any]) -> "OnAsyncio":
+    """A program that runs `async def main(node, **params)` on an event loop of each vertex's own.
+
+    The loop's clock, sockets and randomness are the emulation's: see docs/asyncio.md.
+    """
+    if isinstance(main, OnAsyncio):
+        return main
+    if inspect.iscoroutine(main):
+        main.close()
+        raise InputError(f"give on_asyncio the function {main.__name__}, without calling it")
+    forms = (main, inspect.unwrap(main), type(main).__call__) if callable(main) else ()
+    is_lambda = getattr(main, "__name__", "") == "<lambda>"
+    if not (is_lambda or any(map(inspect.iscoroutinefunction, forms))):
+        raise InputError(f"on_asyncio takes an `async def` function of the node, got {main!r}")
+    importlib.import_module(_VERTEX)  # in a supervisor too, so that its workers need not
+    return OnAsyncio(main)
+
+
+class OnAsyncio:
+    """An ordinary node program, which steps an event loop between its rounds."""
+
+    runs_on_asyncio = True
+
+    def __init__(self, main: Callable[..., Any]) -> None:
+        self.__wrapped__ = main
+
+    @property
+    def func(self) -> Callable[..., Any]:
+        """As of a `partial`: what names the program and its source file."""
+        return getattr(self.__wrapped__, "func", self.__wrapped__)
+
+    def __repr__(self) -> str:
+        return f"on_asyncio({self.__wrapped__!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return on_asyncio, (self.__wrapped__,)
+
+    async def __call__(self, node: Any, /, **params: Any) -> Any:
+        life: Coroutine[Any, Any, Any]
+        life = importlib.import_module(_VERTEX).Vertex(node).live(self.__wrapped__, params)
+        return await life

@@ -1,0 +1,7 @@
+"""The error for what an asyncio program cannot do in the same way twice."""
+
+
+class OutOfReach(RuntimeError):
+    def __init__(self, what: str, advice: str = "") -> None:
+        text = f"{what} is outside the emulation, so it cannot be repeated from a seed"
+        super().__init__(f"{text}; {advice}" if advice else text)

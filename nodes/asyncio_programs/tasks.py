@@ -1,0 +1,71 @@
+"""A vertex's asyncio tasks: in a fixed order, kept alive, and watched for errors nobody sees."""
+
+import asyncio
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+from vicinal.nodes.asyncio_programs.asyncio_internals import exception_of, is_unretrieved
+from vicinal.nodes.host.tracebacks import format_stack
+
+_MOST_SHOWN = 8
+
+
+class Task(asyncio.Task[Any]):
+    """Its hash is not its address, so a set of tasks has the same order in every process."""
+
+    def __init__(self, number: int, coroutine: Any, **options: Any) -> None:
+        self._hash = number
+        super().__init__(coroutine, **options)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+
+class TaskList:
+    """The collector, whose timing differs from run to run, never gets to free one of them."""
+
+    def __init__(self) -> None:
+        self.pending: dict[asyncio.Task[Any], None] = {}
+        self.just_failed: list[Any] = []
+        self._failed: list[Any] = []  # the program holds them, and may yet ask
+
+    def add(self, task: asyncio.Task[Any]) -> None:
+        self.pending[task] = None
+        task.add_done_callback(self._note_end)
+
+    def abandoned(self) -> list[asyncio.Task[Any]]:
+        """Those that have just failed, and that the program has no means left to ask."""
+        tasks, self.just_failed = [object(), *filter(is_unretrieved, self.just_failed)], []
+        alone, *counts = map(sys.getrefcount, tasks)
+        lost: list[Any] = []
+        self._failed = list(filter(is_unretrieved, self._failed))
+        for task, count in zip(tasks[1:], counts, strict=True):
+            interrupted = not isinstance(exception_of(task), Exception)
+            (lost if count == alone or interrupted else self._failed).append(task)
+        return lost
+
+    def unretrieved(self) -> list[asyncio.Task[Any]]:
+        return list(filter(is_unretrieved, self._failed + self.just_failed))
+
+    def where(self) -> str:
+        tasks = list(self.pending)
+        lines = []
+        for task in tasks[:_MOST_SHOWN]:
+            stack = format_stack(traceback.StackSummary.extract(_frames(task.get_coro())))
+            lines += [f"task {task.get_name()}:", stack] if stack else []
+        if len(tasks) > _MOST_SHOWN:
+            lines.append(f"and {len(tasks) - _MOST_SHOWN} more tasks")
+        return "\n".join(lines)
+
+    def _note_end(self, task: asyncio.Task[Any]) -> None:
+        del self.pending[task]
+        if is_unretrieved(task):
+            self.just_failed.append(task)
+
+
+def _frames(coroutine: Any) -> Iterator[tuple[Any, int]]:
+    while frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
+        yield frame, frame.f_lineno
+        coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)

@@ -1,0 +1,222 @@
+"""`Vertex`: one life of an asyncio vertex. Each step takes in packets, and runs its loop dry."""
+
+import asyncio
+import math
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from sniffio import thread_local as library
+
+from vicinal.nodes.asyncio_programs.addresses import is_host_name
+from vicinal.nodes.asyncio_programs.asyncio_internals import forget, running_loop, set_running_loop
+from vicinal.nodes.asyncio_programs.interface import Interface
+from vicinal.nodes.asyncio_programs.loop import Loop
+from vicinal.nodes.asyncio_programs.node import AsyncioNode
+from vicinal.nodes.asyncio_programs.sockets import Sockets
+from vicinal.nodes.asyncio_programs.streams import Streams
+from vicinal.nodes.asyncio_programs.surroundings import emulated
+from vicinal.nodes.host.tracebacks import Explained
+from vicinal.nodes.idle import FOREVER
+from vicinal.nodes.node import Node
+from vicinal.transport.codec import Unsendable, decode
+from vicinal.wording import shown
+
+_GRACE_S = 10  # for cancelled tasks to end, once `main` has returned
+_REPEATED_RESETS = 4
+_ROUNDING = 1e-6  # of a round: a timer that is so little later still counts as due
+_LAST_ITERATIONS = 100  # for `finally` blocks, when no round will follow
+
+Arrivals = list[tuple[int, Any]]  # links, each with a message
+
+
+class Vertex:
+    def __init__(self, node: Node) -> None:
+        self._node, self._context, runner = node, node._context, node._runner
+        self._position, self._round_s = runner.position, node.round_s
+        self._interface = Interface(self._context, runner.position, runner.slots, node.neighbors)
+        self._streams = Streams(self._context, self._interface, node.restarts)
+        self._sockets = Sockets(self._interface, self._streams, node.restarts)
+        name = node.id if is_host_name(node.id) else self._interface.address
+        self._loop = Loop(self._sockets, node.index, name)
+        self._face = AsyncioNode(node, self._interface, self._context.encode)
+        self._result: bytes | None = None  # as it was when `main` returned
+        self._wound_down = False
+
+    async def live(self, main: Callable[..., Any], params: dict[str, Any]) -> Any:
+        context, node, interface, streams = self._context, self._node, self._interface, self._streams
+        context.last_looks[self._position] = self._last_look
+        self._loop.create_task(self._run(main, params), name="main")
+        arrivals: Arrivals = []
+        with emulated():
+            try:
+                while True:
+                    self._step(arrivals)
+                    if interface.queued:
+                        arrivals = interface.flush()
+                        inbox = await node.exchange()
+                    elif self._wound_down and not streams.open:
+                        break
+                    else:
+                        arrivals = []
+                        inbox = await node._idle(self._next_round(), listening=True)
+                    if inbox:
+                        links = interface.by_label
+                        arrivals += [(links[u], message) for u, _, message in inbox.deliveries]
+                self._raise_unretrieved()
+                for _ in range(_REPEATED_RESETS):
+                    if streams.repeat_resets():
+                        interface.flush()
+                        await node.exchange()
+            finally:
+                if context.last_looks.get(self._position) == self._last_look:
+                    del context.last_looks[self._position]
+                self._end()
+        assert self._result
+        return decode(self._result)
+
+    async def _run(self, main: Callable[..., Any], params: dict[str, Any]) -> None:
+        loop = self._loop
+        try:
+            result = await main(self._face, **params)
+        except BaseException as error:
+            loop.failure = loop.failure or error
+            return
+        try:
+            self._result = self._context.encode(result)
+        except Unsendable as error:
+            loop.failure = Unsendable(f"the program's result: {error}")
+            return
+        # As `asyncio.run` does, and then as the end of a process does.
+        for port in list(self._streams.listeners):
+            self._streams.stop_listening(port)
+        if others := self._cancel_others():
+            await asyncio.wait(others, timeout=_GRACE_S)
+        if loop.has_generators():
+            await loop.shutdown_asyncgens()
+        transports = loop.transports()
+        for descriptor, sock in list(self._sockets.open.items()):
+            (transports.get(descriptor) or sock).close()  # a transport first writes what it holds
+        await asyncio.sleep(0)
+        self._cancel_others()
+        self._wound_down = True
+
+    def _cancel_others(self) -> list[asyncio.Task[Any]]:
+        others = [task for task in self._loop.tasks.pending if task is not asyncio.current_task()]
+        for task in others:
+            task.cancel()
+        return others
+
+    def _step(self, arrivals: Arrivals) -> None:
+        context, loop, streams = self._context, self._loop, self._streams
+        ready, changed = loop.ready, self._sockets.changed
+        loop.now = context.round * self._round_s
+        outside = self._enter()
+        try:
+            for link, message in arrivals:
+                self._receive(link, message)
+            if context.inputs:
+                for told in self._node.inputs:
+                    self._face.unread.put_nowait((None, told))
+            if changed:
+                loop.poll()
+            loop.release_timers((context.round + _ROUNDING) * self._round_s)
+            while not loop.failure:
+                if ready:
+                    loop.run_ready()
+                elif loop.tasks.just_failed:
+                    for task in loop.tasks.abandoned():
+                        loop.report(task)
+                elif streams.touched or streams.due <= context.round:
+                    streams.flush()
+                else:
+                    return
+                if changed:
+                    loop.poll()
+            raise loop.failure
+        finally:
+            self._leave(outside)
+
+    def _enter(self) -> tuple[Any, ...]:
+        outside = running_loop(), library.name, sys.get_asyncgen_hooks()
+        set_running_loop(self._loop)
+        library.name = "asyncio"  # libraries that support both would otherwise find trio
+        sys.set_asyncgen_hooks(*self._loop.generator_hooks)
+        return outside
+
+    def _leave(self, outside: tuple[Any, ...]) -> None:
+        loop, library.name, hooks = outside
+        set_running_loop(loop)
+        sys.set_asyncgen_hooks(*hooks)
+
+    def _receive(self, link: int, message: Any) -> None:
+        loop, sockets = self._loop, self._sockets
+        for packet in message if type(message) is list else [message]:
+            match packet:
+                case ["udp", int(sender), int(port), bytes(data)]:
+                    sock = sockets.udp.get(port)
+                    if sock and sock.take(link, sender, data):
+                        descriptor = sock.fileno()
+                        if key := loop.selector.keys.get(descriptor):
+                            loop.read_now(key)
+                        if sock.unread:
+                            sockets.changed[descriptor] = None
+                        if loop.ready:  # as in asyncio, they run before the next datagram
+                            loop.run_ready()
+                case ["tcp", int(sender), int(port), bytes(data), dict(header)]:
+                    self._streams.receive(link, sender, port, data, header)
+                case ["message", value]:
+                    self._face.unread.put_nowait((self._label(link), value))
+                case _:
+                    raise Explained(
+                        f"vertex {self._label(link)!r} sent it {shown(message)}, which is not a "
+                        "list of packets",
+                        "Its neighbours must be asyncio programs too, and a Tamper function must "
+                        "keep the form of the packets.",
+                    )
+
+    def _label(self, link: int) -> Any:
+        node = self._node
+        return node.id if link < 0 else node.neighbors[link - self._interface.slots.start]
+
+    def _next_round(self) -> int:
+        due = min(self._loop.next_timer() / self._round_s - _ROUNDING, self._streams.due)
+        return max(math.ceil(due), self._context.round + 1) if due < FOREVER else FOREVER
+
+    def _raise_unretrieved(self) -> None:
+        for task in self._loop.tasks.unretrieved():
+            self._loop.report(task)
+        if self._loop.failure:
+            raise self._loop.failure
+
+    def _last_look(self, run_ends: bool) -> Callable[[], str]:
+        """See `Context.last_looks`."""
+        self._raise_unretrieved()
+        if run_ends and self._result:  # only its last packets were still on their way
+            self._context.output.results[self._position] = self._result
+        return self._loop.tasks.where
+
+    def _end(self) -> None:
+        """Nothing more is sent or reported."""
+        loop = self._loop
+        loop.set_exception_handler(lambda loop, context: None)
+        outside = self._enter()
+        try:
+            for task in list(loop.tasks.pending):
+                forget(task)
+                task.cancel()
+            for last in (False, True):
+                for _ in range(_LAST_ITERATIONS):
+                    if not loop.ready:
+                        break
+                    with suppress(SystemExit):
+                        loop.run_ready()
+                for transport in () if last else loop.transports().values():
+                    transport.abort()
+            for task in list(loop.tasks.pending):
+                with suppress(Exception):
+                    task.get_coro().close()  # type: ignore[union-attr]
+        finally:
+            self._leave(outside)
+            loop.end()
