@@ -1,6 +1,8 @@
 """What a host and its vertices share: the graph, the round, and what the vertices put out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from vicinal.nodes.coins import Coins
 from vicinal.nodes.energy import Meter
@@ -34,6 +36,10 @@ class Context:
         self.inputs: dict[int, list[bytes]] = {}  # what `net.tell` handed each position
         self.output = Output([b""] * len(graph.neighbors))
         self.idle = Idle()
+        # By position: called before a crash (False) and at the run's end (True). Each may raise an
+        # error that its program has kept to itself, and gives a function that says where it waits.
+        self.last_looks: dict[int, Callable[[bool], Callable[[], str]]] = {}
+        self.directory: Any = None  # of addresses, once an asyncio program has made it
         self.encode = encoder()
         self.coins = Coins()
         energy = setup.settings.energy
@@ -50,4 +56,5 @@ class Context:
         for position in positions:
             first, end = self.graph.offsets[position : position + 2].tolist()
             output.outbox[first:end] = [b""] * (end - first)
+            self.last_looks.pop(position, None)
             self.coins.rewind(range(first, end))

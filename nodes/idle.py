@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+FOREVER = 2**62  # as a round to wait until; arrays hold rounds as int64
+
 
 class Idle:
     """Vertices go by position. One that is here sends nothing, and is not resumed."""

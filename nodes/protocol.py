@@ -8,7 +8,7 @@ Vertices go by their numbers in the whole graph. Values that programs made are a
 """
 
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
@@ -62,6 +62,7 @@ class HostGraph:
     dials: Numbers  # whether this end opens the edge's connection
     secrets: Keys  # each edge's secret, dealt to its two ends
     delivery: Numbers | None = None
+    all_labels: Sequence[Any] = ()  # of the whole graph, only for asyncio programs' addresses
     # These are sparse, and keyed by the vertex's position in `vertices`.
     attrs: dict[int, dict[str, Any]] = field(default_factory=dict)
     edge_attrs: dict[int, dict[str, Any]] = field(default_factory=dict)  # by slot
@@ -190,8 +191,11 @@ class Halt:
     vertices: list[int]
 
 
+@dataclass
 class Collect:
     """Report the counters."""
+
+    run_ends: bool = False
 
 
 @dataclass
@@ -261,6 +265,8 @@ class Report(TypedDict, total=False):
     raised: list[Raised]
     drained: list[int]
     idle: int  # if changed: left to itself, the host could skip the rounds before this one
+    stuck: bool  # if changed: left to itself, nothing more would ever happen on the host
+    waits: dict[int, str]  # at the run's end: where some of the vertices that wait for ever do
     broken: list[int]  # hosts whose link failed
     stores: dict[int, bytes]
     late: list[Late]  # on their way to vertices that crashed

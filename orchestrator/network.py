@@ -107,7 +107,7 @@ class Network(NetworkState):
         self._cleanup = ExitStack()
         self._classes = Classes(strict=True)
         self._run: Run | None = None
-        self.running = False
+        self.running = self._ended_stuck = False
         self._seconds = {"launch_s": 0.0, "run_s": 0.0}
 
     def __enter__(self) -> Self:
@@ -143,6 +143,11 @@ class Network(NetworkState):
         """Whether any fault that programs can see was planned, or has happened."""
         return self._plan.any_seen or bool(self._roster.changes)
 
+    @property
+    def stuck(self) -> bool:
+        """Whether every running vertex waits for something that only the caller could bring."""
+        return self._stepper.quiet_until(self.round + 1) > self.round and self._stepper.stuck
+
     def pid(self, vertex: Label) -> int:
         """The process that hosts the vertex."""
         host = self.placement.host_of.item(self._number(vertex, "pid"))
@@ -162,7 +167,7 @@ class Network(NetworkState):
         """Run to the end, and take the network down."""
         if self._run is None:
             self._require_open()
-            self._advance(math.inf, lambda: self._roster.done)
+            self._advance(math.inf, lambda: self._roster.done, while_stuck=False)
         return self.stop()
 
     def stop(self) -> Run:
@@ -171,6 +176,8 @@ class Network(NetworkState):
             return self._run
         with self._aborting_on_error():
             self._fleet.collect()
+            if self._ended_stuck and not self._roster.results:
+                self._fleet.fail_as_deadlock()
             self._fleet.stop()
             coins = self._collector.coins
             if not self.faults_seen and (dispute := coins.disagreement()):
@@ -268,7 +275,7 @@ class Network(NetworkState):
         self._collector.counters.count(handle.name, "", 0)
         return handle
 
-    def _advance(self, until: float, over: Callable[[], bool]) -> None:
+    def _advance(self, until: float, over: Callable[[], bool], while_stuck: bool = True) -> None:
         options, roster = self.options, self._roster
         until = min(until, math.inf if options.rounds is None else options.rounds)
         self._notice_deaths()
@@ -278,6 +285,9 @@ class Network(NetworkState):
                 while roster.round < until and not over():
                     self.checkpoint()
                     if (quiet := self._stepper.quiet_until(until)) > roster.round:
+                        if not while_stuck and self._stepper.stuck:
+                            self._ended_stuck = True
+                            break
                         self._skip(quiet, until)
                     else:
                         self._stepper.release(hold=roster.round + 1 == until)

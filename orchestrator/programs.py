@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from vicinal.errors import InputError, unknown
+from vicinal.nodes.asyncio_programs.program import on_asyncio, without_prefix
 from vicinal.nodes.protocol import Job, Program
 from vicinal.topologies.graph import Topology
 from vicinal.typed.heads import FILE_MODULE_PREFIX, known_as
@@ -39,7 +40,9 @@ def resolve(program: Any) -> Any:
 
 
 def load_function(reference: str) -> Any:
-    """What `file.py:name` or `module:name` refers to."""
+    """What `file.py:name` or `module:name` refers to. After `asyncio:`, it runs on asyncio."""
+    if inner := without_prefix(reference):
+        return on_asyncio(load_function(inner))
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise InputError(f"{reference!r} names no function; write file.py:fn or module:fn")

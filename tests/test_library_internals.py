@@ -1,6 +1,11 @@
 """What we assume of other libraries' private parts. Raise a version bound only if these pass."""
 
+import math
+import pickle
 import random
+import selectors
+import socket
+from contextlib import closing
 
 import coverage
 import numpy as np
@@ -9,6 +14,7 @@ from distributed import Client
 from hypothesis import given, settings
 from hypothesis.strategies import none
 
+from vicinal.nodes.asyncio_programs import asyncio_internals, cpython_internals
 from vicinal.nodes.host import trio_internals
 from vicinal.nodes.state import randomness
 from vicinal.testing import hypothesis_internals
@@ -88,3 +94,36 @@ def test_random_and_numpy_draw_through_what_we_replace():
 
     with randomness.seeded_globals():
         assert draws(1) == draws(1) != draws(2)
+
+
+def test_asyncio_keeps_what_a_stepped_loop_uses():
+    loop, order = asyncio_internals.SteppedLoop(selectors.SelectSelector()), []
+    loop.call_later(2, order.append, "later")
+    loop.call_later(1, order.append, "cancelled").cancel()
+    with closing(loop_socket := socket.socket(type=socket.SOCK_DGRAM)):
+        loop.add_reader(loop_socket, order.append, "read")
+        loop.read_now(loop._selector.get_key(loop_socket))
+        loop.remove_reader(loop_socket)
+    assert loop.next_timer() == 2 and not loop.transports() and not loop.has_generators()
+    loop.release_timers(2)
+    loop.poll()
+    loop.run_ready()
+    assert order == ["read", "later"] and loop.is_running()
+    (future := loop.create_future()).set_exception(error := KeyError())
+    assert asyncio_internals.exception_of(future) is error
+    assert asyncio_internals.is_unretrieved(future)
+    assert future.exception() and not asyncio_internals.is_unretrieved(future)
+    loop.end()
+    assert loop.is_closed()
+
+
+def test_a_built_in_function_can_be_redirected_and_put_back():
+    held = math.sqrt
+    redirection = cpython_internals.Redirection(math.sqrt, lambda real: lambda x: -real(x))
+    redirection.apply()
+    try:
+        assert {held(4) for _ in range(100)} == {-2}  # also once the call is specialised
+        assert pickle.loads(pickle.dumps(held)) is held
+    finally:
+        redirection.undo()
+    assert held(4) == 2 and held.__self__ is math

@@ -2,6 +2,7 @@ from . import faults as faults
 from . import models as models
 from . import programs as programs
 from . import strategies as strategies
+from .errors import Deadlock as Deadlock
 from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import InvariantViolated as InvariantViolated
@@ -10,6 +11,8 @@ from .errors import NotMixed as NotMixed
 from .errors import NotSaved as NotSaved
 from .errors import RoundTimeout as RoundTimeout
 from .errors import RunFailed as RunFailed
+from .nodes.asyncio_programs.node import AsyncioNode as AsyncioNode
+from .nodes.asyncio_programs.program import on_asyncio as on_asyncio
 from .nodes.energy import Energy as Energy
 from .nodes.external.program import external as external
 from .nodes.inbox import Inbox as Inbox

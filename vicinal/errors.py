@@ -54,6 +54,10 @@ class RoundTimeout(RunFailed):
     """A vertex did not reach the barrier in time."""
 
 
+class Deadlock(RunFailed):
+    """No vertex has returned, and all wait for something that cannot come."""
+
+
 class InvariantViolated(RunFailed):
     """An invariant did not hold at a barrier."""
 

@@ -42,7 +42,7 @@ class Connection:
         self.error = 0
         self.due: float = math.inf  # the round of its next timeout
         self._round_s = round_s
-        self._longest_wait = max(round(_LONGEST_WAIT_S / round_s), _FIRST_WAIT)
+        self._longest_wait = max(int(_LONGEST_WAIT_S / round_s), _FIRST_WAIT)
         self._wait = _FIRST_WAIT
         self._acked = self._sent = self._received = 0
         self._written = 1  # the position after the last byte

@@ -10,12 +10,23 @@ import errno
 from collections.abc import Sequence
 from typing import Any
 
+import msgpack
+
 from vicinal.nodes.asyncio_programs.addresses import ANY, LOCALHOST, Directory, address_of
 from vicinal.nodes.context import Context
-from vicinal.transport.codec import decode, encoded_list
+from vicinal.transport.codec import decode
 
 # A link is a slot of the host's outbox, or one of these two ways to the vertex itself.
 OWN, LOCAL = -1, -2
+
+_SHORT_LISTS = [bytes([0x90 + count]) for count in range(16)]  # msgpack's headers
+
+
+def encoded_list(items: list[bytes]) -> bytes:
+    """The list of these encoded values, encoded."""
+    count = len(items)
+    header = _SHORT_LISTS[count] if count < 16 else msgpack.Packer().pack_array_header(count)
+    return header + b"".join(items)
 
 
 class Interface:

@@ -3,9 +3,8 @@
 import asyncio
 from typing import Any
 
-from vicinal.nodes.asyncio_programs.interface import OWN, Interface
+from vicinal.nodes.asyncio_programs.interface import OWN, Interface, encoded_list
 from vicinal.nodes.node import Node
-from vicinal.transport.codec import encoded_list
 
 _ROUND_BASED = {
     "exchange": "node.send(u, message) and await node.recv()",

@@ -7,7 +7,6 @@ from typing import Any
 
 from vicinal.errors import InputError
 
-PREFIX = "asyncio:"  # before file.py:fn or module:fn
 _VERTEX = "vicinal.nodes.asyncio_programs.vertex"
 
 
@@ -27,6 +26,12 @@ def on_asyncio(main: Callable[..., Any]) -> "OnAsyncio":
         raise InputError(f"on_asyncio takes an `async def` function of the node, got {main!r}")
     importlib.import_module(_VERTEX)  # in a supervisor too, so that its workers need not
     return OnAsyncio(main)
+
+
+def without_prefix(reference: str) -> str:
+    """What follows in `asyncio:file.py:fn` or `asyncio:module:fn`; empty for any other."""
+    first, _, rest = reference.partition(":")
+    return rest if first == "asyncio" and (":" in rest or rest.endswith(".py")) else ""
 
 
 class OnAsyncio:

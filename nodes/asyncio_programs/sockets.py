@@ -53,7 +53,7 @@ class Sockets:
         self._descriptors = _FIRST_DESCRIPTOR
         self._ports = restarts * _PORTS_PER_LIFE
 
-    def new(self, family: int, kind: int) -> "Socket":
+    def new(self, family: int, kind: int, proto: int) -> "Socket":
         kinds: dict[int, type[Socket]] = {
             socket.SOCK_STREAM: StreamSocket,
             socket.SOCK_DGRAM: DatagramSocket,
@@ -63,6 +63,7 @@ class Sockets:
         if (made := kinds.get(kind & 0xF)) is None:  # the other bits are flags
             raise OutOfReach("a raw socket")
         sock = made.__new__(made)
+        sock.proto = proto
         self._descriptors += 1
         sock.attach(self, self._descriptors, bool(kind & getattr(socket, "SOCK_NONBLOCK", 0)))
         self.open[self._descriptors] = sock
@@ -258,7 +259,9 @@ class DatagramSocket(Socket):
     def recvfrom(self, size: int, flags: int = 0) -> tuple[bytes, Any]:
         if not self.unread:
             self._would_block()
-        data, sender = self.unread[0] if flags and flags & socket.MSG_PEEK else self.unread.popleft()
+        data, sender = (
+            self.unread[0] if flags and flags & socket.MSG_PEEK else self.unread.popleft()
+        )
         return data[:size], sender
 
     def take(self, link: int, port: int, data: bytes) -> bool:
@@ -335,7 +338,7 @@ class StreamSocket(Socket):
         if not self._listener.waiting:
             self._would_block()
         stream = self._listener.waiting.popleft()
-        sock = self._sockets.new(socket.AF_INET, socket.SOCK_STREAM)
+        sock = self._sockets.new(socket.AF_INET, socket.SOCK_STREAM, self.proto)
         assert isinstance(sock, StreamSocket)
         sock.host = LOCALHOST if stream.link == LOCAL else self._interface.address
         sock.port = self.port

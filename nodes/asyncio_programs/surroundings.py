@@ -129,7 +129,8 @@ def _new_socket(
     if isinstance(loop, Loop) and kind is socket.socket and fileno is None:
         family = socket.AF_INET if family == -1 else family
         if family in (socket.AF_INET, socket.AF_INET6):
-            return loop.sockets.new(family, socket.SOCK_STREAM if type == -1 else type)
+            type = socket.SOCK_STREAM if type == -1 else type
+            return loop.sockets.new(family, type, max(proto, 0))
     return _socket.socket.__new__(kind)
 
 

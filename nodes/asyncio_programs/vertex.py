@@ -45,7 +45,12 @@ class Vertex:
         self._wound_down = False
 
     async def live(self, main: Callable[..., Any], params: dict[str, Any]) -> Any:
-        context, node, interface, streams = self._context, self._node, self._interface, self._streams
+        context, node, interface, streams = (
+            self._context,
+            self._node,
+            self._interface,
+            self._streams,
+        )
         context.last_looks[self._position] = self._last_look
         self._loop.create_task(self._run(main, params), name="main")
         arrivals: Arrivals = []
@@ -206,17 +211,21 @@ class Vertex:
             for task in list(loop.tasks.pending):
                 forget(task)
                 task.cancel()
-            for last in (False, True):
-                for _ in range(_LAST_ITERATIONS):
-                    if not loop.ready:
-                        break
-                    with suppress(SystemExit):
-                        loop.run_ready()
-                for transport in () if last else loop.transports().values():
+            self._run_last_callbacks()
+            for descriptor, transport in loop.transports().items():
+                if descriptor in self._sockets.open:
                     transport.abort()
+            self._run_last_callbacks()
             for task in list(loop.tasks.pending):
                 with suppress(Exception):
                     task.get_coro().close()  # type: ignore[union-attr]
         finally:
             self._leave(outside)
             loop.end()
+
+    def _run_last_callbacks(self) -> None:
+        for _ in range(_LAST_ITERATIONS):
+            if not self._loop.ready:
+                return
+            with suppress(SystemExit):
+                self._loop.run_ready()

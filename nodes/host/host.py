@@ -21,6 +21,7 @@ from vicinal.nodes.host import skipping
 from vicinal.nodes.host.control import PLAIN_RELEASE, Control
 from vicinal.nodes.host.links import TcpLinks
 from vicinal.nodes.host.tracebacks import NotRepeatable
+from vicinal.nodes.idle import FOREVER
 from vicinal.nodes.inbox import Mail
 from vicinal.nodes.protocol import Command, Connect, Release, Report, Restart, Setup
 from vicinal.nodes.state.isolation import Isolation
@@ -30,6 +31,8 @@ from vicinal.transport.handshake import Credentials
 from vicinal.transport.switchboard import Switchboard
 
 Store = dict[Any, Any]
+
+_MOST_WAITS = 12  # vertices that a deadlock's error shows
 
 
 class Vertices(Protocol):
@@ -133,6 +136,7 @@ class Host:
         self._report: Report = {}
         self._hold = True
         self._needed = 0  # as last reported: the first round that must not be skipped
+        self._stuck = False  # as last reported
         self._tampers: list[PerReceiver] = []
         self._watched: list[Isolation] = []
         self._next_check = math.inf  # the round
@@ -244,6 +248,23 @@ class Host:
         if needed != self._needed and max(needed, self._needed) > context.round:
             self._report["idle"] = needed
         self._needed = needed
+        stuck = bool(needed) and context.idle.earliest >= FOREVER and not self.judge.late
+        if stuck != self._stuck:
+            self._report["stuck"] = self._stuck = stuck
+
+    def _take_last_looks(self, positions: Collection[int], run_ends: bool) -> None:
+        context, waits = self.context, {}
+        for position in sorted(context.last_looks.keys() & positions):
+            vertex = context.graph.vertices.item(position)
+            try:
+                where = context.last_looks[position](run_ends)
+            except Exception as error:
+                self._control.fail(vertex, error)
+                continue
+            if run_ends and self._stuck and len(waits) < _MOST_WAITS:
+                waits[vertex] = where()
+        if waits:
+            self._report["waits"] = waits
 
     def _wake(self, mail: Mail) -> list[int]:
         """End the idling of those that are due, were told or have heard. Gives who sleeps on."""
@@ -299,10 +320,14 @@ class Host:
                         tamper.values.pop(context.graph.labels.item(position), None)
                 vertices.start(restarts)
             case protocol.Halt(numbers):
-                stores = vertices.halt(context.graph.positions(numbers))
+                positions = context.graph.positions(numbers)
+                self._take_last_looks(positions, run_ends=False)
+                stores = vertices.halt(positions)
                 self._report_crashed(stores, strict=True)
                 self._report_counts()
-            case protocol.Collect():
+            case protocol.Collect(run_ends):
+                if run_ends and context.last_looks:
+                    self._take_last_looks(vertices.live, run_ends)
                 if self._watched:
                     self._check_shared_state()
                 self._report_counts()

@@ -8,8 +8,8 @@ from vicinal import draws, faults
 from vicinal.nodes.context import Context
 from vicinal.nodes.faults.judge import Judge
 from vicinal.nodes.faults.rules import HostRule
+from vicinal.nodes.idle import FOREVER
 
-_LAST_ROUND = 2**62  # arrays hold rounds as int64
 _LONGEST = 2**52  # rounds in one skip, which a float counts exactly
 _MOST_DRAWS = 2**25  # of all hosts in one skip, which has to end well within `round_timeout`
 _FEWEST_ROUNDS = 16
@@ -18,7 +18,7 @@ _FEWEST_ROUNDS = 16
 def quiet_until(context: Context, judge: Judge, rules: Collection[HostRule]) -> int:
     """With every live vertex idle: the first round that this host cannot skip, left to itself."""
     round, idle = context.round, context.idle
-    needed = min(idle.earliest, min(judge.late, default=_LAST_ROUND), _LAST_ROUND)
+    needed = min(idle.earliest, min(judge.late, default=FOREVER), FOREVER)
     if needed <= round:
         return round
     span = _LONGEST

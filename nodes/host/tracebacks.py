@@ -7,16 +7,22 @@ from pathlib import Path
 import trio
 
 _NODES, _TRIO = Path(__file__).parents[1], Path(trio.__file__).parent
-_RUNTIME = {_NODES, *(_NODES / part for part in ("host", "faults", "process", "state", "external"))}
+_PARTS = ("host", "faults", "process", "state", "external", "asyncio_programs")
+_RUNTIME = {_NODES, *(_NODES / part for part in _PARTS)}
+_EVENT_LOOP = Path(traceback.__file__).parent / "asyncio" / "events.py"
 
 FORGOT_AWAIT = (
     "a call to exchange(), sleep() or listen() lacks its await: write `await node.exchange(...)`"
 )
-_ASYNCIO = "programs run on trio, not asyncio: write `await trio.sleep(...)`, and so on"
+_ASYNCIO = (
+    "programs run on trio, not asyncio: write `await trio.sleep(...)`, and so on; or run it as "
+    "vicinal.on_asyncio(fn), which on the command line is asyncio:file.py:fn"
+)
 _HINTS = {
     "'coroutine'": FORGOT_AWAIT,
     "type coroutine": FORGOT_AWAIT,
     "no running event loop": _ASYNCIO,
+    "'Node' object has no attribute 'address'": _ASYNCIO,
     "no current event loop": _ASYNCIO,
     "unrecognized yield message": _ASYNCIO,
 }
@@ -53,6 +59,7 @@ def _programs_own(frames: Iterable[traceback.FrameSummary]) -> list[traceback.Fr
         frame
         for frame in frames
         if (file := Path(frame.filename)).parent not in _RUNTIME
+        and file != _EVENT_LOOP
         and not file.is_relative_to(_TRIO)
         and not frame.filename.startswith("<string>")
     ]

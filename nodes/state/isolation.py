@@ -77,7 +77,8 @@ class Isolation:
         # A thread sees whichever vertex's values are in, so with threads they must all stay alike.
         self._alike: list[tuple[str, bytes]] = []
         self._unlike: str | None = None
-        if vertices > 1 and (served or _starts_threads(reach)):
+        threadless = all(getattr(program, "runs_on_asyncio", False) for program in programs)
+        if vertices > 1 and (served or (_starts_threads(reach) and not threadless)):
             self._alike = [(v.label, fingerprint(v.value, self._keep)) for v in swapped]
         self.swaps = bool(swapped)
         self.copies = self.swaps or len(self._template.mutable) > 1  # beyond the list itself

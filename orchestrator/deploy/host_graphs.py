@@ -37,6 +37,8 @@ class Dealer:
         self._coin_stream = draws.digest(options.seed, "coins")
         self._max_degree = topology.max_degree
         labels = topology.labels
+        addressed = any(getattr(program, "runs_on_asyncio", False) for program, _ in spec.job)
+        self._all_labels = labels if addressed else ()
         self._labels = (
             np.arange(labels.start, labels.stop, labels.step)
             if isinstance(labels, range)
@@ -79,6 +81,7 @@ class Dealer:
             dials=(lead > 0) | ((lead == 0) & (owners < neighbors)),
             secrets=draws.edge_stream(self._coin_stream, self.keys[owners], self.keys[neighbors]),
             delivery=None if topology.delivery is None else topology.delivery[slots],
+            all_labels=self._all_labels,
             attrs=_picked(topology.attrs, numbers),
             edge_attrs=edge_attrs,
             programs=_picked(self.spec.assigned, numbers),

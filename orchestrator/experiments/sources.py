@@ -14,6 +14,7 @@ from typing import Any, Self
 from vicinal import specs
 from vicinal.errors import Error, InputError
 from vicinal.modules import is_users_own, module_files
+from vicinal.nodes.asyncio_programs.program import on_asyncio, without_prefix
 from vicinal.nodes.external.program import External
 from vicinal.orchestrator.programs import load_function, resolve
 from vicinal.topologies.generators import GENERATORS
@@ -101,6 +102,9 @@ class Sources:
                     raise Error(f"{file} changed during the sweep; run the sweep again")
 
     def _load(self, reference: str) -> tuple[Any, list[str]]:
+        if inner := without_prefix(reference):
+            main, hashes = self._load(inner)
+            return on_asyncio(main), hashes
         source, _, name = reference.rpartition(":")
         if not source:
             return resolve(reference), []

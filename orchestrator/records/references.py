@@ -12,6 +12,7 @@ from typing import Any
 import psutil
 
 from vicinal.errors import InputError
+from vicinal.nodes.asyncio_programs.program import OnAsyncio, on_asyncio
 from vicinal.nodes.external.program import External, external
 from vicinal.nodes.state.reach import Reach
 from vicinal.orchestrator.programs import load_function, name_of
@@ -34,6 +35,8 @@ def sendable(value: Any) -> bool:
 
 def describe(function: Any, folder: Path) -> Reference:
     """It has a `command` or an `import` only if `restore` can find the function."""
+    if isinstance(function, OnAsyncio):
+        return describe(function.__wrapped__, folder) | {"asyncio": True}
     reference: Reference = {"name": name_of(function), "sha256": source_hash(function)}
     if isinstance(function, External):
         return reference | {"command": function.command}
@@ -73,8 +76,8 @@ def restore(reference: Reference, folder: Path) -> Any:
     keep_module_name(function, reference)
     if "partial" in reference:
         arguments, keywords = with_classes_of(function, reference["partial"], "an argument")
-        return partial(function, *arguments, **keywords)
-    return function
+        function = partial(function, *arguments, **keywords)
+    return on_asyncio(function) if reference.get("asyncio") else function
 
 
 def keep_module_name(function: Any, reference: Reference) -> None:
@@ -166,7 +169,8 @@ def _is_importable(function: Any) -> bool:
 
 def _look_up(scope: dict[str, Any], name: str) -> Any:
     first, *rest = name.split(".")
-    return reduce(lambda owner, part: getattr(owner, part, None), rest, scope.get(first))
+    found = reduce(lambda owner, part: getattr(owner, part, None), rest, scope.get(first))
+    return found.__wrapped__ if isinstance(found, OnAsyncio) else found  # used as a decorator
 
 
 def _file_of(function: Any) -> Path | None:

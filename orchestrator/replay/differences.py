@@ -36,6 +36,10 @@ class RecordedRun(NamedTuple):
     run: Run | None  # None if it was killed or interrupted
     failure: dict[str, Any] | None  # of a vertex or an invariant
 
+    @property
+    def deadlocked(self) -> bool:
+        return self.failure is not None and self.failure["type"] == "Deadlock"
+
     @classmethod
     def of(cls, trace: Trace, run: Run | None) -> "RecordedRun":
         """An error in the code around a run is not its own failure."""

@@ -15,6 +15,7 @@ from vicinal.nodes.host.host import Host
 from vicinal.nodes.host.status_page import StatusPages
 from vicinal.nodes.host.tasks import Tasks
 from vicinal.nodes.protocol import (
+    Collect,
     Command,
     Halt,
     Late,
@@ -109,12 +110,14 @@ class OneVertex:
 
     def _play(self) -> Iterator[Command]:
         """It goes on after a difference, so that a debugger can follow."""
-        failure = self._side.failure
+        failure = None if self._side.deadlocked else self._side.failure
         yield Start()
         for round, read, skip in self._rounds():
             for vertex, cause in round.changes:
                 if vertex == self._vertex:
                     yield from self._change(cause)
+            if round.number == self._side.trace.rounds and not self._raised:
+                yield Collect(run_ends=True)
             failed_here = failure and (failure["round"], failure["vertex"]) == self._here
             if self._raised or failed_here:
                 self._check_failure(failure["message"] if failure and failed_here else "")

@@ -15,7 +15,6 @@ from vicinal.orchestrator.replay.restore import Restored
 from vicinal.orchestrator.results.run import Run
 from vicinal.orchestrator.rounds.fault_plan import Handle
 from vicinal.orchestrator.spec import RunSpec
-from vicinal.orchestrator.traces.trace import Trace
 from vicinal.topologies.graph import Label
 
 _TRACED = "every message, event, crash and result"
@@ -59,7 +58,7 @@ def _whole(old: RecordedRun, restored: Restored) -> Replay:
         error = None
         try:
             with Network(restored.topology, restored.program, **options) as network:
-                run = _act_out(network, old.trace, restored)
+                run = _act_out(network, old, restored)
         except RunFailed as failed:
             error, run = failed, failed.partial
         difference = first_difference(old, RecordedRun.of(read_trace(run), run))
@@ -71,7 +70,8 @@ def _whole(old: RecordedRun, restored: Restored) -> Replay:
     return Replay(difference, old.trace.rounds, compared, run=run, error=error)
 
 
-def _act_out(network: Network, trace: Trace, restored: Restored) -> Run:
+def _act_out(network: Network, old: RecordedRun, restored: Restored) -> Run:
+    trace = old.trace
     for round, _ in trace.walk():
         for verb, arguments in round.actions:
             network.step(round.number - network.round)
@@ -84,7 +84,7 @@ def _act_out(network: Network, trace: Trace, restored: Restored) -> Run:
                     raise
                 # Say, the vertex to crash has returned. The comparison will show since when.
     network.step(trace.rounds - network.round)
-    return network.stop()
+    return network.finish() if old.deadlocked and network.stuck else network.stop()
 
 
 def _act(network: Network, verb: str, arguments: list[Any], restored: Restored) -> None:

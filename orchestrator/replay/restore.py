@@ -10,6 +10,7 @@ import numpy as np
 
 from vicinal import faults
 from vicinal.errors import InputError
+from vicinal.nodes.asyncio_programs.program import on_asyncio
 from vicinal.orchestrator.options import Options
 from vicinal.orchestrator.programs import name_of, resolve
 from vicinal.orchestrator.records.recipe import PLACEMENT
@@ -113,6 +114,7 @@ class Restored:
         try:
             with only_loading():
                 function = restore(reference, self._base) if given is None else resolve(given)
+                function = on_asyncio(function) if reference.get("asyncio") else function
         except StartsRuns:
             raise InputError(
                 f"loading {what} {given or reference['name']} would start the runs of its script "

@@ -55,6 +55,10 @@ class Collector:
         roster.drained += report.get("drained", ())
         if "idle" in report:
             roster.idle[host] = report["idle"]
+        if "stuck" in report:
+            roster.stuck[host] = report["stuck"]
+        if "waits" in report:
+            roster.waits |= report["waits"]
         roster.stores |= report.get("stores", {})
         self.imported |= report.get("imported", {})
         for late in report.get("late", ()):

@@ -19,6 +19,8 @@ class Roster:
         self.failures: dict[int, str] = {}  # those that counted as crashes
         self.drained: list[int] = []  # their battery is empty, and they have yet to crash
         self.idle: dict[int, int] = {}  # by host: it could skip the rounds before this one
+        self.stuck: dict[int, bool] = {}  # by host: all its vertices wait for ever
+        self.waits: dict[int, str] = {}  # where some of those do, once the run has ended
         self.stores: dict[int, bytes] = {}
         self.mail: defaultdict[int, list[Late]] = defaultdict(list)  # still on its way to them
         self.changes: list[Change] = []

@@ -1,10 +1,19 @@
 """Failure reports that stand alone: the vertex, the round, what happened, and how to repeat it."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RoundTimeout, RunFailed
+from vicinal.errors import (
+    Deadlock,
+    Error,
+    InputError,
+    NodeFailed,
+    OutOfPorts,
+    RoundTimeout,
+    RunFailed,
+)
 from vicinal.nodes.host.status_page import Probe
 from vicinal.nodes.protocol import Raised
 from vicinal.orchestrator.deploy.base import Deployment, Exit
@@ -13,6 +22,7 @@ from vicinal.topologies.graph import Label
 from vicinal.wording import vertices_named
 
 _LAST_LINES = 10
+_MOST_WAITS = 12
 
 
 @dataclass
@@ -34,6 +44,21 @@ class Failure:
             parts.append("Its last output:\n" + "\n".join(f"  {line}" for line in lines))
         message = "\n".join([*filter(None, parts), f"The run's seed is {seed}."])
         return self.kind(message, vertex=label, round=self.round, traceback=self.traceback)
+
+
+def deadlock(
+    labels: Sequence[Label], waiting: list[int], waits: Mapping[int, str], round: int
+) -> Failure:
+    """`waits` says where some of the `waiting` vertices do."""
+    shown = [vertex for vertex in waiting[:_MOST_WAITS] if vertex in waits]
+    parts = [f"Vertex {labels[v]!r} waits in\n{textwrap.indent(waits[v], '  ')}" for v in shown]
+    if shown and len(waiting) > len(shown):
+        parts.append(f"And {len(waiting) - len(shown):,} more wait.")
+    text = (
+        f"deadlock in round {round}: every running vertex waits, with no timer set and no packet "
+        "on its way"
+    )
+    return Failure(Deadlock, waiting[0], round, text, "\n".join(parts))
 
 
 class Diagnosis:

@@ -16,7 +16,7 @@ from vicinal.orchestrator.deploy.pickling import ship_data
 from vicinal.orchestrator.results.collector import Collector
 from vicinal.orchestrator.results.roster import Roster
 from vicinal.orchestrator.rounds.control_links import Commands, ControlLinks
-from vicinal.orchestrator.rounds.failures import Diagnosis, Failure
+from vicinal.orchestrator.rounds.failures import Diagnosis, Failure, deadlock
 from vicinal.transport.handshake import Address
 
 _LAUNCH_S = 120.0
@@ -63,6 +63,7 @@ class Fleet:
     def open(self, hosts: list[int]) -> None:
         """Start these hosts, and connect them to each other and to the living ones."""
         self._links.add(hosts)
+        self._roster.stuck |= dict.fromkeys(hosts, False)
         self.ask(((host, self._setup(host)) for host in hosts), self._launch_timeout)
         new, peers = set(hosts), self._placement.peers
         involved = new.union(*(peers[host] for host in hosts)) & self.alive.keys()
@@ -109,7 +110,13 @@ class Fleet:
             self._announce_death(host)
 
     def collect(self) -> None:
-        self.ask(_COLLECT, self._launch_timeout)
+        self.ask(pickle.dumps(protocol.Collect(run_ends=True)), self._launch_timeout)
+
+    def fail_as_deadlock(self) -> None:
+        """After `collect`, which asks where the vertices wait."""
+        roster, topology = self._roster, self._placement.topology
+        if waiting := list(filter(roster.is_running, range(topology.n))):
+            raise Failed(deadlock(topology.labels, waiting, roster.waits, roster.round))
 
     def collect_after_failure(self) -> None:
         """Gather the counters of the hosts that can still answer."""

@@ -1,5 +1,6 @@
 """Takes the fleet from barrier to barrier, carrying out the fault plan on the way."""
 
+import math
 import pickle
 from collections import defaultdict
 from collections.abc import Iterable
@@ -47,6 +48,14 @@ class Stepper:
                 return roster.round
         due = (late.due for mail in roster.mail.values() for late in mail)
         return int(min(needed, plan.next_due, *roster.planned_restarts.values(), *due))
+
+    @property
+    def stuck(self) -> bool:
+        """With a quiet round ahead: whether only the caller could make anything happen."""
+        roster = self._roster
+        if roster.planned_restarts or self._plan.next_due < math.inf:
+            return False
+        return all(map(roster.stuck.get, self._fleet.alive))
 
     def release(self, hold: bool) -> None:
         """Run one round. `hold` says that the caller may restart a vertex at the next barrier."""

@@ -25,7 +25,8 @@ def command(
         str,
         Argument(
             metavar="PROGRAM",
-            help="file.py:fn, module:fn, or a built-in such as flood or leader-election.",
+            help="file.py:fn, module:fn, or a built-in such as flood or leader-election. "
+            "For asyncio code, asyncio:file.py:fn.",
         ),
     ],
     param: Annotated[
