@@ -38,9 +38,7 @@ class Directory:
     def resolve(self, host: str | bytes) -> str:
         name = host.decode("idna") if isinstance(host, bytes) else host
         if not isinstance(name, str):
-            raise TypeError(
-                f"a host is a string, such as node.address(v), not {host!r}"
-            )
+            raise TypeError(f"a host is a string, such as node.address(v), not {host!r}")
         folded = name.lower().removesuffix(".")
         if is_host_name(name) and not isinstance(self._labels, range) and name in self._numbers:
             return self.address(name)

@@ -46,7 +46,7 @@ class Redirection:
         """`make` is given a copy of the function as it is, and returns what takes its place."""
         self._builtin = builtin
         # A PyCFunctionObject begins with its PyMethodDef and its `self`.
-        self._fields = (ctypes.c_size_t * 2).from_address(id(builtin) + object.__basicsize__)
+        self._fields: Any = (ctypes.c_size_t * 2).from_address(id(builtin) + object.__basicsize__)
         self._usual = definition, owner = self._fields[:]
         old = _MethodDef.from_address(definition) if owner == id(builtin.__self__) else None
         if old is None or old.flags & _CONVENTION not in _CALLERS:

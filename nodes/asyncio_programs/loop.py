@@ -43,7 +43,7 @@ class Loop(SteppedLoop):
         """For generators that are made without a seed."""
         return random.Random(digest(*self._drawer.key, "seeds", size=16))
 
-    def create_task(self, coro: Any, **options: Any) -> Any:  # type: ignore[override]
+    def create_task(self, coro: Any, **options: Any) -> Any:
         self._tasks_made += 1
         if (context := options.get("context")) is not None and drawer not in context:
             context.run(drawer.set, self._drawer)

@@ -95,7 +95,8 @@ class Streams:
                 self._timed[stream] = None
             else:
                 self._timed.pop(stream, None)
-            if connection.over and self.open.pop(connection.id, None):
+            if connection.over and connection.id in self.open:
+                del self.open[connection.id]
                 self._accepted.pop((stream.link, connection.peer_id), None)
                 stream.changed()
                 if connection.peer_closed:

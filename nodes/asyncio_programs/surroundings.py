@@ -122,6 +122,10 @@ def _date_method(name: str, usual: Any) -> Any:
     return classmethod(method)
 
 
+def _bound_date_method(loop: Loop, real: Any, *arguments: Any, **keywords: Any) -> Any:
+    return _DATES[real.__name__](real.__self__, *arguments, **keywords)
+
+
 def _new_socket(
     kind: Any, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None, **more: Any
 ) -> Any:
@@ -168,8 +172,7 @@ def _replace_all() -> ExitStack:
             _redirect(builtin, inside, undo)
         for bound in cpython_internals.methods_bound_to(date, datetime):
             if bound.__name__ in _DATES:
-                ours = partial(_DATES[bound.__name__], bound.__self__)
-                _redirect(bound, lambda loop, real, *a, _f=ours, **k: _f(*a, **k), undo)
+                _redirect(bound, _bound_date_method, undo)
         for kind, name in [(datetime, "now"), (datetime, "utcnow"), (date, "today")]:
             undo.callback(set_on_builtin_type, kind, name, vars(kind)[name])
             set_on_builtin_type(kind, name, _date_method(name, vars(kind)[name]))

@@ -218,7 +218,7 @@ class Vertex:
             self._run_last_callbacks()
             for task in list(loop.tasks.pending):
                 with suppress(Exception):
-                    task.get_coro().close()  # type: ignore[union-attr]
+                    task.get_coro().close()
         finally:
             self._leave(outside)
             loop.end()

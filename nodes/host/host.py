@@ -253,7 +253,7 @@ class Host:
             self._report["stuck"] = self._stuck = stuck
 
     def _take_last_looks(self, positions: Collection[int], run_ends: bool) -> None:
-        context, waits = self.context, {}
+        context, waits = self.context, dict[int, str]()
         for position in sorted(context.last_looks.keys() & positions):
             vertex = context.graph.vertices.item(position)
             try:

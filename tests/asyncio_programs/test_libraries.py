@@ -57,7 +57,8 @@ def dht_run(tmp_path_factory):
 def test_kademlia_finds_every_value_under_loss_and_a_restart(dht_run):
     found = {v: value for v, (value, _, _) in dht_run.results.items()}
     assert found == {v: f"value {(v + 7) % 20}" for v in range(20)}
-    assert dht_run.results[3][2] == 1 and dht_run.stats["dropped"] > 50
+    assert dht_run.results[3][2] == 1
+    assert dht_run.stats["dropped"] / dht_run.stats["sent"] == pytest.approx(0.05, abs=0.02)
 
 
 @pytest.mark.parametrize("placement", placements(["in-process"]))
