@@ -100,9 +100,12 @@ class Passage:
             gate.ring()
 
     def wait(self) -> bool:
-        """True if the gate has opened; False if the control link has something first."""
+        """True if the gate has opened; False if only the control link has something.
+
+        News of a death that came after the release must not cut off the frames sent before it.
+        """
         poll, only_the_door = self._next
-        if poll() != only_the_door:
+        if poll() != only_the_door and only_the_door[0] not in poll(0):
             return False
         self._next, self._other = self._other, self._next
         return True

@@ -43,6 +43,7 @@ class ControlLinks:
         self.barrier = Barrier()
         self._gate = deployment.gate
         self._gated = False  # whether the gate released the hosts that are awaited
+        self._told = False  # whether a host may have a notice that it has not read
         if self._gate:
             self._selector.register(self._gate.bell, EVENT_READ)
 
@@ -63,7 +64,12 @@ class ControlLinks:
             self._gate.set_member(host, False)
         sock.close()
 
-    def tell(self, host: int, command: bytes) -> None:
+    def tell(self, host: int, notice: bytes) -> None:
+        """It has no answer. The next release follows it on the socket, so as not to overtake it."""
+        self._told = True
+        self._send(host, notice)
+
+    def _send(self, host: int, command: bytes) -> None:
         if host not in self.sockets:
             return
         data, sent = frame(command) if command else EMPTY, 0
@@ -91,14 +97,14 @@ class ControlLinks:
             self._deployment.signal(list(stalls), signal.SIGSTOP)
         barrier.begin(time.monotonic(), timeout, stalls or {})
         self._gated = False
-        if self._gate and commands == b"" and not self._unsent:
+        if self._gate and commands == b"" and not (self._unsent or self._told):
             return self._release_through(self._gate)
         if isinstance(commands, bytes):
-            commands = [(host, commands) for host in self.sockets]
+            commands, self._told = [(host, commands) for host in self.sockets], False
         for host, command in commands:
             if host in self.sockets:
                 barrier.awaited[host] = None
-                self.tell(host, command)
+                self._send(host, command)
             while self._unsent and self._backlog() > _MOST_UNSENT and self._wait():
                 pass
         while not barrier.is_open and self._wait():

@@ -45,11 +45,12 @@ def test_only_the_last_to_arrive_rings_and_the_next_door_is_shut(three):
         gate.hush()
 
 
-def test_the_control_link_comes_before_the_gate(three):
+def test_news_that_follows_a_release_does_not_overtake_it(three):
     gate, passage, controls = three
     host = passage(1)
-    controls[1].send(b"news")
     gate.open()
+    controls[1].send(b"news")
+    assert host.wait()
     assert not host.wait()
 
 
