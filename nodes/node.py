@@ -33,6 +33,9 @@ class Runner(Protocol):
     def next_inbox(self) -> Awaitable[Inbox]:
         """Of this round; or if the vertex is idle, of the round after which it no longer is."""
 
+    def step_in_place(self, step: Callable[[Inbox], bool]) -> None:
+        """Have `step` take each inbox, which spares the task a switch, until it gives False."""
+
     def may_stay_parked(self) -> bool:
         """Whether nothing of the program but this call depends on the rounds that pass."""
 

@@ -51,7 +51,8 @@ class Redirection:
         old = _MethodDef.from_address(definition) if owner == id(builtin.__self__) else None
         if old is None or old.flags & _CONVENTION not in _CALLERS:
             raise InputError(f"on_asyncio cannot take over {builtin!r} in this build of Python")
-        ours = make(_api.PyCFunction_NewEx(definition, builtin.__self__, builtin.__module__))
+        self.real = _api.PyCFunction_NewEx(definition, builtin.__self__, builtin.__module__)
+        ours = make(self.real)
         caller = ctypes.cast(getattr(_api, _CALLERS[old.flags & _CONVENTION]), ctypes.c_void_p)
         self._definition = _MethodDef(old.name, caller, old.flags, old.doc)
         # A module, so that the function is still shown and pickled by its name.

@@ -20,6 +20,7 @@ from vicinal.transport.codec import decode
 OWN, LOCAL = -1, -2
 
 _SHORT_LISTS = [bytes([0x90 + count]) for count in range(16)]  # msgpack's headers
+_LIST_OF_ONE = _SHORT_LISTS[1]
 
 
 def encoded_list(items: list[bytes]) -> bytes:
@@ -70,7 +71,8 @@ class Interface:
         outbox, limit, own = context.output.outbox, context.message_limit, []
         unicast = False
         for link, packets in queued.items():
-            payload = encoded_list(packets)
+            count = len(packets)
+            payload = _LIST_OF_ONE + packets[0] if count == 1 else encoded_list(packets)
             if len(payload) > limit:
                 raise ValueError(
                     f"one round's packets for {self.addresses[link]} have {len(payload):,} bytes, "
@@ -80,7 +82,7 @@ class Interface:
                 own.append((link, decode(payload)))
             else:
                 outbox[link] = payload
-                unicast |= len(packets) > self.broadcasts
+                unicast = unicast or count > self.broadcasts
         if unicast:
             context.output.unicasting.append(self._position)
         self.broadcasts = 0

@@ -87,7 +87,7 @@ class Socket(socket.socket):
         """`attach` has done it."""
 
     def attach(self, sockets: Sockets, descriptor: int, non_blocking: bool) -> None:
-        self._sockets, self._interface, self._descriptor = sockets, sockets.interface, descriptor
+        self._sockets, self._interface, self.descriptor = sockets, sockets.interface, descriptor
         self._timeout: float | None = 0.0 if non_blocking else None
         self._options: dict[tuple[int, int], Any] = {}
         self.host, self.port = ANY, 0
@@ -105,7 +105,7 @@ class Socket(socket.socket):
         raise NotImplementedError
 
     def fileno(self) -> int:
-        return self._descriptor
+        return self.descriptor
 
     def settimeout(self, value: float | None) -> None:
         self._timeout = value
@@ -181,8 +181,8 @@ class Socket(socket.socket):
             self._would_block()
 
     def close(self) -> None:
-        self._sockets.open.pop(self._descriptor, None)
-        self._descriptor = -1
+        self._sockets.open.pop(self.descriptor, None)
+        self.descriptor = -1
         if self._ports.get(self.port) is self:
             del self._ports[self.port]
 
@@ -192,7 +192,7 @@ class Socket(socket.socket):
     dup = detach = makefile = _needs_descriptor
 
     def _note_change(self) -> None:
-        self._sockets.changed[self._descriptor] = None
+        self._sockets.changed[self.descriptor] = None
 
     def _aim_at(self, address: Any) -> tuple[int, int]:
         """Gives the link and the peer's port."""
@@ -207,7 +207,7 @@ class Socket(socket.socket):
         return link, port
 
     def _require_open(self) -> None:
-        if self._descriptor < 0:
+        if self.descriptor < 0:
             raise _error(errno.EBADF)
 
     def _would_block(self, code: int = errno.EAGAIN) -> NoReturn:
@@ -377,9 +377,9 @@ class StreamSocket(Socket):
         self._touch().connection.shut |= how != socket.SHUT_RD
 
     def close(self) -> None:
-        if self._descriptor >= 0 and self._stream:
+        if self.descriptor >= 0 and self._stream:
             self._streams.close(self._stream)
-        if self._descriptor >= 0 and self._listener:
+        if self.descriptor >= 0 and self._listener:
             self._streams.stop_listening(self.port)
         super().close()
 

@@ -170,8 +170,9 @@ def _replace_all() -> ExitStack:
     with ExitStack() as undo:
         for builtin, inside in _builtins():
             _redirect(builtin, inside, undo)
+        copies = {id(redirection.real) for redirection in _redirections.values()}
         for bound in cpython_internals.methods_bound_to(date, datetime):
-            if bound.__name__ in _DATES:
+            if bound.__name__ in _DATES and id(bound) not in copies:
                 _redirect(bound, _bound_date_method, undo)
         for kind, name in [(datetime, "now"), (datetime, "utcnow"), (date, "today")]:
             undo.callback(set_on_builtin_type, kind, name, vars(kind)[name])

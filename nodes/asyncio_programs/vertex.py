@@ -19,6 +19,7 @@ from vicinal.nodes.asyncio_programs.streams import Streams
 from vicinal.nodes.asyncio_programs.surroundings import emulated
 from vicinal.nodes.host.tracebacks import Explained
 from vicinal.nodes.idle import FOREVER
+from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.node import Node
 from vicinal.transport.codec import Unsendable, decode
 from vicinal.wording import shown
@@ -27,8 +28,6 @@ _GRACE_S = 10  # for cancelled tasks to end, once `main` has returned
 _REPEATED_RESETS = 4
 _ROUNDING = 1e-6  # of a round: a timer that is so little later still counts as due
 _LAST_ITERATIONS = 100  # for `finally` blocks, when no round will follow
-
-Arrivals = list[tuple[int, Any]]  # links, each with a message
 
 
 class Vertex:
@@ -43,43 +42,43 @@ class Vertex:
         self._face = AsyncioNode(node, self._interface, self._context.encode)
         self._result: bytes | None = None  # as it was when `main` returned
         self._wound_down = False
+        self._resets_left = _REPEATED_RESETS
+        self._to_itself: list[tuple[int, Any]] = []  # links, each with a message
 
     async def live(self, main: Callable[..., Any], params: dict[str, Any]) -> Any:
-        context, node, interface, streams = (
-            self._context,
-            self._node,
-            self._interface,
-            self._streams,
-        )
-        context.last_looks[self._position] = self._last_look
+        looks, runner = self._context.last_looks, self._node._runner
+        looks[self._position] = self._last_look
         self._loop.create_task(self._run(main, params), name="main")
-        arrivals: Arrivals = []
         with emulated():
             try:
-                while True:
-                    self._step(arrivals)
-                    if interface.queued:
-                        arrivals = interface.flush()
-                        inbox = await node.exchange()
-                    elif self._wound_down and not streams.open:
-                        break
-                    else:
-                        arrivals = []
-                        inbox = await node._idle(self._next_round(), listening=True)
-                    if inbox:
-                        links = interface.by_label
-                        arrivals += [(links[u], message) for u, _, message in inbox.deliveries]
+                if self._advance(Inbox()):
+                    runner.step_in_place(self._advance)
+                    await runner.next_inbox()
                 self._raise_unretrieved()
-                for _ in range(_REPEATED_RESETS):
-                    if streams.repeat_resets():
-                        interface.flush()
-                        await node.exchange()
             finally:
-                if context.last_looks.get(self._position) == self._last_look:
-                    del context.last_looks[self._position]
+                if looks.get(self._position) == self._last_look:  # and not a later life's
+                    del looks[self._position]
                 self._end()
         assert self._result
         return decode(self._result)
+
+    def _advance(self, inbox: Inbox) -> bool:
+        """Take a round's inbox, and prepare the next exchange. False if it needs no more."""
+        context, interface, streams = self._context, self._interface, self._streams
+        try:
+            self._step(inbox)
+            if self._wound_down and not (streams.open or interface.queued):
+                if not (self._resets_left and streams.repeat_resets()):
+                    return False
+                self._resets_left -= 1
+            if interface.queued:
+                self._to_itself = interface.flush()
+            elif (until := self._next_round()) > context.round + 1:
+                context.idle.add(self._position, until, listening=True)
+            return True
+        except BaseException as error:  # `live` raises it, in the vertex's own task
+            self._loop.failure = error
+            return False
 
     async def _run(self, main: Callable[..., Any], params: dict[str, Any]) -> None:
         loop = self._loop
@@ -113,14 +112,18 @@ class Vertex:
             task.cancel()
         return others
 
-    def _step(self, arrivals: Arrivals) -> None:
+    def _step(self, inbox: Inbox) -> None:
         context, loop, streams = self._context, self._loop, self._streams
         ready, changed = loop.ready, self._sockets.changed
         loop.now = context.round * self._round_s
         outside = self._enter()
         try:
-            for link, message in arrivals:
-                self._receive(link, message)
+            while self._to_itself:
+                self._receive(*self._to_itself.pop())
+            if inbox:
+                links = self._interface.by_label
+                for sender, _, message in inbox.deliveries:
+                    self._receive(links[sender], message)
             if context.inputs:
                 for told in self._node.inputs:
                     self._face.unread.put_nowait((None, told))
@@ -159,14 +162,13 @@ class Vertex:
         loop, sockets = self._loop, self._sockets
         for packet in message if type(message) is list else [message]:
             match packet:
-                case ["udp", int(sender), int(port), bytes(data)]:
+                case ["udp", sender, port, data] if type(port) is int and type(data) is bytes:
                     sock = sockets.udp.get(port)
                     if sock and sock.take(link, sender, data):
-                        descriptor = sock.fileno()
-                        if key := loop.selector.keys.get(descriptor):
+                        if key := loop.selector.keys.get(sock.descriptor):
                             loop.read_now(key)
                         if sock.unread:
-                            sockets.changed[descriptor] = None
+                            sockets.changed[sock.descriptor] = None
                         if loop.ready:  # as in asyncio, they run before the next datagram
                             loop.run_ready()
                 case ["tcp", int(sender), int(port), bytes(data), dict(header)]:
@@ -187,7 +189,7 @@ class Vertex:
 
     def _next_round(self) -> int:
         due = min(self._loop.next_timer() / self._round_s - _ROUNDING, self._streams.due)
-        return max(math.ceil(due), self._context.round + 1) if due < FOREVER else FOREVER
+        return math.ceil(due) if due < FOREVER else FOREVER
 
     def _raise_unretrieved(self) -> None:
         for task in self._loop.tasks.unretrieved():

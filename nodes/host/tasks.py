@@ -66,7 +66,7 @@ class Tasks:
         self.running = 0  # live vertices that have not reached the barrier
         self.mail: Mail | None = None  # None when no vertex may go on
         self.isolation: Isolation | None = None
-        self.expect_deadlines = False
+        self.expect_deadlines = self.any_in_place = False
         self.status = page.cells
         page.reset()
         self._job, self._leave = job, leave
@@ -115,6 +115,8 @@ class Tasks:
             vertices = [self.live[at] for at in filterfalse(self._idle.__contains__, self.live)]
         elif vertices is None:
             vertices = self.live.values()
+        if self.any_in_place and mail:
+            vertices = self._step_in_place(vertices, mail)
         self.running += len(vertices)
         for vertex in vertices:
             if vertex is leader:
@@ -146,7 +148,7 @@ class Tasks:
 
     def late_for_barrier(self) -> list[VertexTask]:
         """The vertices that have not parked, the running one first."""
-        late = [vertex for vertex in self.live.values() if not vertex.parked]
+        late = [v for v in self.live.values() if not v.parked or v.position == self.status[0]]
         return sorted(late, key=lambda vertex: vertex.position != self.status[0])
 
     def cross_barrier(self, vertex: VertexTask) -> bool:
@@ -222,6 +224,21 @@ class Tasks:
         while not self.running:
             if not self._host.round():
                 return self._unwind(self.live.values())
+
+    def _step_in_place(self, vertices: Iterable[VertexTask], mail: Mail) -> list[VertexTask]:
+        """Gives those whose task has to run."""
+        status, others = self.status, []
+        for vertex in vertices:
+            if step := vertex.in_place:
+                status[0] = position = vertex.position
+                if vertex.values:
+                    self._enter(vertex)
+                if step(mail.inbox(position, vertex.node.neighbors, vertex.slots)):
+                    continue
+            others.append(vertex)
+        status[0] = NOBODY
+        self._enter(None)
+        return others
 
     def _unwind(self, vertices: Iterable[VertexTask]) -> None:
         self._over = True

@@ -3,6 +3,8 @@
 import math
 import types
 from collections.abc import Callable, Generator
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 import trio
@@ -25,7 +27,7 @@ class RunOver(BaseException):
 class VertexTask(Drawer):
     __slots__ = (
         *("_refusals", "_request", "_tasks", "cancelled", "live", "node", "parked"),
-        *("position", "releases", "root", "slots", "values"),
+        *("in_place", "position", "releases", "root", "slots", "values"),
     )
 
     node: Node
@@ -39,6 +41,7 @@ class VertexTask(Drawer):
         self.cancelled = False  # whether it parked inside a cancelled scope
         self.releases: tuple[Callable[[], object], ...] = ()  # for a crash
         self.values: list[Any] | None = None  # its own, of the program's variables
+        self.in_place: Callable[[Inbox], bool] | None = None
         self._tasks = tasks
         self._refusals = 0
         self._request = parking_request(self._defer_cancellation)
@@ -82,6 +85,10 @@ class VertexTask(Drawer):
         inbox: Inbox = tasks.mail.inbox(self.position, self.node.neighbors, self.slots)
         return inbox
 
+    def step_in_place(self, step: Callable[[Inbox], bool]) -> None:
+        self.in_place = partial(copy_context().run, step)
+        self._tasks.any_in_place = True
+
     def may_stay_parked(self) -> bool:
         """Its other tasks get their steps round by round, and a cancellation ends it after one."""
         task = current_task()
@@ -100,7 +107,7 @@ class VertexTask(Drawer):
     def end(self) -> None:
         """Drop what refers back to it, so that its memory needs no collector."""
         self.live, self._key = False, self.key  # for threads that outlive it
-        self.values = self._request = self.root = None
+        self.values = self.in_place = self._request = self.root = None
         self.releases = ()
         del self.node
 

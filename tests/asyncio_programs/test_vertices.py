@@ -55,6 +55,7 @@ async def observe(node):
 
 
 def test_clocks_and_draws_are_the_vertexs_own_in_every_placement():
+    run(observe, "path:1")  # a later run in this process must find things as the first did
     first, *others = (run(observe, "path:3", seed=1, **p) for p in PLACEMENTS.values())
     assert all(other.results == first.results for other in others)
     clocks, draws, _, started, own_calls, year = first.results[1]
