@@ -39,6 +39,10 @@ class Loop(SteppedLoop):
         return random.Random(digest(*self._drawer.key, "urandom", size=16))
 
     @cached_property
+    def tls_entropy(self) -> random.Random:
+        return random.Random(digest(*self._drawer.key, "tls", size=16))
+
+    @cached_property
     def seeds(self) -> random.Random:
         """For generators that are made without a seed."""
         return random.Random(digest(*self._drawer.key, "seeds", size=16))

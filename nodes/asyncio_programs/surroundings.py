@@ -11,6 +11,7 @@ import os
 import random
 import select
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from functools import cache, partial
 from types import BuiltinFunctionType
 from typing import Any, NoReturn
 
-from vicinal.nodes.asyncio_programs import cpython_internals, names
+from vicinal.nodes.asyncio_programs import cpython_internals, names, tls
 from vicinal.nodes.asyncio_programs.asyncio_internals import running_loop
 from vicinal.nodes.asyncio_programs.cpython_internals import Redirection, set_on_builtin_type
 from vicinal.nodes.asyncio_programs.loop import Loop
@@ -180,9 +181,11 @@ def _replace_all() -> ExitStack:
         for owner, name, ours in [
             (random.Random, "seed", _seed),
             (asyncio, "as_completed", _as_completed),
+            (ssl.SSLContext, "wrap_bio", tls.wrap_bio),
         ]:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, _switch(ours, getattr(owner, name)))
+        undo.enter_context(tls.seeded_openssl())
         socket.socket.__new__ = staticmethod(_new_socket)  # type: ignore[assignment,method-assign]
         undo.callback(delattr, socket.socket, "__new__")
         return undo.pop_all()

@@ -14,6 +14,7 @@ from kademlia.network import Server
 from support import PLACEMENTS
 
 import vicinal
+from vicinal.nodes.asyncio_programs import tls
 
 QUICK = ("in-process", "process")
 
@@ -120,7 +121,7 @@ def run_http(folder, **options):
 
 @pytest.fixture(scope="module")
 def http_run(certificates):
-    return run_http(certificates, workers=0)
+    return run_http(certificates, workers=0, trace=True)
 
 
 def test_an_aiohttp_server_answers_aiohttp_and_httpx_over_tls_too(http_run):
@@ -136,6 +137,14 @@ def test_an_aiohttp_server_answers_aiohttp_and_httpx_over_tls_too(http_run):
 @pytest.mark.parametrize("placement", placements(["process"]))
 def test_http_has_one_result(http_run, certificates, placement):
     assert outcome(run_http(certificates, **placement)) == outcome(http_run)
+
+
+@pytest.mark.skipif(not tls.CAN_SEED, reason="this Python hides OpenSSL's functions")
+@pytest.mark.parametrize(
+    "options", [{"mode": "process", "workers": None}, {"node": "web"}, {"node": "httpx"}]
+)
+def test_tls_replays_byte_for_byte(http_run, options):
+    assert vicinal.replay(http_run, **options).difference is None
 
 
 async def chat(node):

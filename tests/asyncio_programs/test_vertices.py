@@ -7,6 +7,7 @@ import pickle
 import random
 import secrets
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -74,7 +75,9 @@ def test_other_threads_keep_the_real_clock_and_randomness():
         inside.wait()
         with socket.socket() as sock:
             real = os.fstat(sock.fileno())
-        looks.append((time.time(), datetime.now().timestamp(), os.urandom(16), real))
+        looks.append(
+            (time.time(), datetime.now().timestamp(), os.urandom(16), ssl.RAND_bytes(16), real)
+        )
         assert pickle.loads(pickle.dumps(time.time)) is time.time
         seen.set()
 
@@ -88,6 +91,7 @@ def test_other_threads_keep_the_real_clock_and_randomness():
         run(main, "path:1", seed=1, allow_shared=True)
         thread.join()
     assert min(looks[0][:2]) >= before - 1 and looks[0][2] != looks[1][2]
+    assert looks[0][3] != looks[1][3]
     assert time.time.__self__ is time and "__new__" not in vars(socket.socket)
 
 
@@ -342,3 +346,16 @@ assert not any(vicinal.run("path:2", program, trace=True).results.values())
 assert "asyncio" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-Pc", script]).returncode == 0
+
+
+@pytest.mark.slow
+def test_coverage_sees_the_lines_that_workers_ran(tmp_path):
+    (tmp_path / "service.py").write_text(SERVICE)
+    (tmp_path / "test_it.py").write_text(
+        "import service, vicinal\n"
+        "def test_it(): assert vicinal.run('path:2', service.decorated, mode='process').results\n"
+    )
+    command = [sys.executable, "-m", "pytest", "--cov=service", "--cov-fail-under=100"]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
