@@ -34,6 +34,11 @@ def exception_of(task: Any) -> BaseException | None:
     return error
 
 
+def is_unwatched_handler(caller: Any) -> bool:
+    """Whether a task made in this frame is `start_server`'s, which 3.11 holds and never asks."""
+    return bool(caller.f_code is asyncio.StreamReaderProtocol.connection_made.__code__)
+
+
 def forget(task: Any) -> None:
     """Have nothing logged if it is freed before it is done."""
     task._log_destroy_pending = False

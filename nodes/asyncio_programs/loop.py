@@ -2,12 +2,17 @@
 
 import asyncio
 import random
+import sys
 import threading
 from functools import cached_property
 from typing import Any, NoReturn
 
 from vicinal.draws import digest
-from vicinal.nodes.asyncio_programs.asyncio_internals import SteppedLoop
+from vicinal.nodes.asyncio_programs.asyncio_internals import (
+    SteppedLoop,
+    is_unretrieved,
+    is_unwatched_handler,
+)
 from vicinal.nodes.asyncio_programs.readiness import Selector
 from vicinal.nodes.asyncio_programs.refusals import OutOfReach
 from vicinal.nodes.asyncio_programs.sockets import Sockets
@@ -57,6 +62,8 @@ class Loop(SteppedLoop):
             options["name"] = options.get("name") or f"Task-{self._tasks_made}"
             task = Task(self._first_hash + self._tasks_made, coro, loop=self, **options)
         self.tasks.add(task)
+        if is_unwatched_handler(sys._getframe(1)):
+            task.add_done_callback(self._report_if_failed)
         return task
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
@@ -71,6 +78,10 @@ class Loop(SteppedLoop):
         message = "Task exception was never retrieved"
         context = {"message": message, "exception": task.exception(), "future": task}
         self.call_exception_handler(context)
+
+    def _report_if_failed(self, task: asyncio.Task[Any]) -> None:
+        if is_unretrieved(task):
+            self.report(task)
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         """In line, as a callback of its own."""

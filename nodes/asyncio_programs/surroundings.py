@@ -81,11 +81,15 @@ def _urandom(loop: Loop, real: Any, size: int) -> bytes:
     return loop.entropy.randbytes(size)
 
 
+def _now(kind: Any, tz: Any = None) -> Any:
+    return kind.fromtimestamp(time.time(), tz)
+
+
 def _no_thread(*arguments: Any, **keywords: Any) -> NoReturn:
     raise OutOfReach("a thread", "use asyncio.to_thread or run_in_executor, which run in line")
 
 
-_FUNCTIONS: list[tuple[Any, str, Callable[..., Any]]] = [
+_BUILT_IN_FUNCTIONS: list[tuple[Any, str, Callable[..., Any]]] = [
     (time, "time", lambda loop, real: EPOCH + loop.now),
     (time, "time_ns", lambda loop, real: EPOCH * 10**9 + _nanoseconds(loop, real)),
     (time, "monotonic", lambda loop, real: loop.now),
@@ -108,7 +112,7 @@ _FUNCTIONS: list[tuple[Any, str, Callable[..., Any]]] = [
     (_thread, "start_joinable_thread", _no_thread),  # from Python 3.13
 ]
 _DATES: dict[str, Callable[..., Any]] = {
-    "now": lambda kind, tz=None: kind.fromtimestamp(time.time(), tz),
+    "now": _now,
     "utcnow": lambda kind: kind.fromtimestamp(time.time(), UTC).replace(tzinfo=None),
     "today": lambda kind: kind.fromtimestamp(time.time()),
 }
@@ -148,6 +152,11 @@ def _as_completed(loop: Loop, real: Any, fs: Any, **options: Any) -> Any:
     return real([asyncio.ensure_future(each) for each in dict.fromkeys(fs)], **options)
 
 
+_PYTHON_FUNCTIONS: list[tuple[Any, str, Callable[..., Any]]] = [
+    (random.Random, "seed", _seed),
+    (asyncio, "as_completed", _as_completed),
+    (ssl.SSLContext, "wrap_bio", tls.wrap_bio),
+]
 _redirections: dict[int, Redirection] = {}  # by the function's id
 
 
@@ -160,7 +169,7 @@ def _redirect(builtin: Any, inside: Callable[..., Any], undo: ExitStack) -> None
 
 @cache
 def _builtins() -> list[tuple[Any, Callable[..., Any]]]:
-    found = [(getattr(module, name, None), inside) for module, name, inside in _FUNCTIONS]
+    found = [(getattr(module, name, None), inside) for module, name, inside in _BUILT_IN_FUNCTIONS]
     return [pair for pair in found if type(pair[0]) is BuiltinFunctionType]
 
 
@@ -178,11 +187,7 @@ def _replace_all() -> ExitStack:
         for kind, name in [(datetime, "now"), (datetime, "utcnow"), (date, "today")]:
             undo.callback(set_on_builtin_type, kind, name, vars(kind)[name])
             set_on_builtin_type(kind, name, _date_method(name, vars(kind)[name]))
-        for owner, name, ours in [
-            (random.Random, "seed", _seed),
-            (asyncio, "as_completed", _as_completed),
-            (ssl.SSLContext, "wrap_bio", tls.wrap_bio),
-        ]:
+        for owner, name, ours in _PYTHON_FUNCTIONS:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, _switch(ours, getattr(owner, name)))
         undo.enter_context(tls.seeded_openssl())

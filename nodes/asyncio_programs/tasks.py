@@ -10,6 +10,7 @@ from vicinal.nodes.asyncio_programs.asyncio_internals import exception_of, is_un
 from vicinal.nodes.host.tracebacks import format_stack
 
 _MOST_SHOWN = 8
+_SCOPES = (asyncio.Timeout, asyncio.TaskGroup)
 
 
 class Task(asyncio.Task[Any]):
@@ -43,7 +44,8 @@ class TaskList:
         self._failed = list(filter(is_unretrieved, self._failed))
         for task, count in zip(tasks[1:], counts, strict=True):
             interrupted = not isinstance(exception_of(task), Exception)
-            (lost if count == alone or interrupted else self._failed).append(task)
+            is_lost = count - _own_references(task) == alone or interrupted
+            (lost if is_lost else self._failed).append(task)
         return lost
 
     def unretrieved(self) -> list[asyncio.Task[Any]]:
@@ -63,6 +65,15 @@ class TaskList:
         del self.pending[task]
         if is_unretrieved(task):
             self.just_failed.append(task)
+
+
+def _own_references(task: Any) -> int:
+    """Those from the timeouts and task groups that its own traceback keeps."""
+    error, holders = exception_of(task), {}
+    for frame, _ in traceback.walk_tb(error.__traceback__ if error else None):
+        scopes = (v for v in frame.f_locals.values() if isinstance(v, _SCOPES))
+        holders |= {id(scope): scope for scope in scopes}
+    return sum(value is task for scope in holders.values() for value in vars(scope).values())
 
 
 def _frames(coroutine: Any) -> Iterator[tuple[Any, int]]:

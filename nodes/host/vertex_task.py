@@ -86,7 +86,8 @@ class VertexTask(Drawer):
         return inbox
 
     def step_in_place(self, step: Callable[[Inbox], bool]) -> None:
-        self.in_place = partial(copy_context().run, step)
+        run: Callable[..., bool] = copy_context().run
+        self.in_place = partial(run, step)
         self._tasks.any_in_place = True
 
     def may_stay_parked(self) -> bool:

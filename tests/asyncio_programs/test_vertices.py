@@ -212,6 +212,35 @@ def test_an_error_anywhere_fails_the_vertex_and_replays(how, options, round):
         assert vicinal.replay(failed.value.partial, node=node).difference is None
 
 
+async def loses_a_timed_out_task(node):
+    async def wait():
+        async with asyncio.timeout(1):
+            await node.recv()
+
+    asyncio.create_task(wait())  # noqa: RUF006
+    await asyncio.sleep(5)
+
+
+async def has_a_failing_handler(node):
+    await asyncio.start_server(lambda *ends: explode(), port=1)
+    _ends = await asyncio.open_connection("localhost", 1)
+    await asyncio.sleep(5)
+
+
+@pytest.mark.parametrize(
+    "main, error", [(loses_a_timed_out_task, "TimeoutError"), (has_a_failing_handler, "KeyError")]
+)
+def test_a_task_that_only_asyncio_holds_fails_the_vertex_at_once(main, error):
+    with pytest.raises(vicinal.NodeFailed, match=f"in round 10[03]: raised {error}"):
+        run(main, "path:1")
+
+
+@pytest.mark.parametrize("placement", [{"workers": 0}, {"mode": "process"}])
+def test_a_failure_can_count_as_a_crash(placement):
+    ran = run(fails, params={"how": "dropped"}, on_failure="continue", **placement)
+    assert (ran.results, ran.crashed) == ({0: None}, [1]) and "boom" in ran.failures[1]
+
+
 def test_an_error_that_is_handled_later_is_no_failure():
     async def main(node):
         task = asyncio.create_task(explode())
