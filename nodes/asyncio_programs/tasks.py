@@ -69,7 +69,7 @@ class TaskList:
 
 def _own_references(task: Any) -> int:
     """Those from the timeouts and task groups that its own traceback keeps."""
-    error, holders = exception_of(task), {}
+    error, holders = exception_of(task), dict[int, Any]()
     for frame, _ in traceback.walk_tb(error.__traceback__ if error else None):
         scopes = (v for v in frame.f_locals.values() if isinstance(v, _SCOPES))
         holders |= {id(scope): scope for scope in scopes}
