@@ -6,8 +6,10 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from vicinal.errors import InputError
+from vicinal.nodes.state.shipment import is_worker
 
 _VERTEX = "vicinal.nodes.asyncio_programs.vertex"
+_SURROUNDINGS = "vicinal.nodes.asyncio_programs.surroundings"
 
 
 def on_asyncio(main: Callable[..., Any]) -> "OnAsyncio":
@@ -24,7 +26,9 @@ def on_asyncio(main: Callable[..., Any]) -> "OnAsyncio":
     is_lambda = getattr(main, "__name__", "") == "<lambda>"
     if not (is_lambda or any(map(inspect.iscoroutinefunction, forms))):
         raise InputError(f"on_asyncio takes an `async def` function of the node, got {main!r}")
-    importlib.import_module(_VERTEX)  # in a supervisor too, so that its workers need not
+    importlib.import_module(_VERTEX)
+    if is_worker():  # first in a supervisor, which spares each of its workers the time
+        importlib.import_module(_SURROUNDINGS).emulate_for_good()
     return OnAsyncio(main)
 
 

@@ -52,6 +52,14 @@ def emulated() -> Iterator[None]:
                 _undo.close()
 
 
+@cache
+def emulate_for_good() -> ExitStack:
+    """The cache keeps what would end it."""
+    kept = ExitStack()
+    kept.enter_context(emulated())
+    return kept
+
+
 def _switch(inside: Callable[..., Any], real: Callable[..., Any]) -> Callable[..., Any]:
     """`inside` takes the loop and the real function, and then the arguments."""
 

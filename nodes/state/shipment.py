@@ -35,6 +35,11 @@ def become_worker() -> None:
     _assigned = set()
 
 
+def is_worker() -> bool:
+    """Or a supervisor: any process but the caller's."""
+    return _assigned is not None
+
+
 def receive(
     _compared: None, value: Any, assignments: list[Assignment], modules: list[ModuleType], *_: Any
 ) -> Any:
