@@ -24,7 +24,7 @@ CHAINS = {
 
 
 def median(spec, algorithm, activation):
-    options = {"max_rounds": MAX_ROUNDS, "activation": activation, "seed": 1, "workers": 0}
+    options = {"max_rounds": MAX_ROUNDS, "activation": activation, "seed": 1, "mode": "block"}
     [row] = vicinal.mixing(spec, GRAPH, algorithm, **options)
     return row.median
 
