@@ -39,6 +39,7 @@ class Context:
         # By position: called before a crash (False) and at the run's end (True). Each may raise an
         # error that its program has kept to itself, and gives a function that says where it waits.
         self.last_looks: dict[int, Callable[[bool], Callable[[], str]]] = {}
+        self.returned: set[int] = set()  # they take rounds only to deliver what they wrote
         self.directory: Any = None  # of addresses, once an asyncio program has made it
         self.encode = encoder()
         self.coins = Coins()

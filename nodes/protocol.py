@@ -267,6 +267,7 @@ class Report(TypedDict, total=False):
     idle: int  # if changed: left to itself, the host could skip the rounds before this one
     stuck: bool  # if changed: left to itself, nothing more would ever happen on the host
     waits: dict[int, str]  # at the run's end: where some of the vertices that wait for ever do
+    spared: list[int]  # of a `Halt`: their programs have returned, and they go on
     broken: list[int]  # hosts whose link failed
     stores: dict[int, bytes]
     late: list[Late]  # on their way to vertices that crashed

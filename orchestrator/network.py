@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 from vicinal import faults
 from vicinal.errors import Error, InputError, NodeFailed, OutOfPorts, RunFailed
 from vicinal.gauge import Gauge
+from vicinal.nodes.idle import FOREVER
 from vicinal.orchestrator.actions import Action
 from vicinal.orchestrator.deploy.server_pool import ForkServer
 from vicinal.typed.classes import Classes
@@ -167,7 +168,10 @@ class Network(NetworkState):
         """Run to the end, and take the network down."""
         if self._run is None:
             self._require_open()
-            self._advance(math.inf, lambda: self._roster.done, while_stuck=False)
+            # Other programs may wait out `rounds` on purpose, as to count their energy.
+            limited = self.options.rounds is not None and self.options.rounds < FOREVER
+            waits_out = limited and not self.spec.has_asyncio
+            self._advance(math.inf, lambda: self._roster.done, while_stuck=waits_out)
         return self.stop()
 
     def stop(self) -> Run:

@@ -46,6 +46,8 @@ def load_function(reference: str) -> Any:
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise InputError(f"{reference!r} names no function; write file.py:fn or module:fn")
+    if source == "asyncio":
+        raise InputError(f"{reference!r} names no function; write asyncio:{name}:fn")
     if source.endswith(".py") and not Path(source).is_file():
         raise InputError(f"{source}: no such file")
     try:

@@ -31,6 +31,10 @@ class RunSpec:
         return self.options.radio != faults.NO_RADIO and faults.Radio() in self.faults
 
     @property
+    def has_asyncio(self) -> bool:
+        return any(getattr(program, "runs_on_asyncio", False) for program, _ in self.job)
+
+    @property
     def record(self) -> Record:
         return "all" if self.options.trace else "lost" if self.options.out else "none"
 

@@ -1,11 +1,15 @@
 """What we assume of other libraries' private parts. Raise a version bound only if these pass."""
 
+import asyncio
+import enum
+import inspect
 import math
 import pickle
 import random
 import selectors
 import socket
 from contextlib import closing
+from datetime import date
 
 import coverage
 import numpy as np
@@ -97,15 +101,15 @@ def test_random_and_numpy_draw_through_what_we_replace():
 
 
 def test_asyncio_keeps_what_a_stepped_loop_uses():
-    loop, order = asyncio_internals.SteppedLoop(selectors.SelectSelector()), []
+    loop, order = asyncio_internals.SteppedLoop(selectors.SelectSelector(), {}), []
     loop.call_later(2, order.append, "later")
     loop.call_later(1, order.append, "cancelled").cancel()
     with closing(loop_socket := socket.socket(type=socket.SOCK_DGRAM)):
         loop.add_reader(loop_socket, order.append, "read")
         loop.read_now(loop._selector.get_key(loop_socket))
         loop.remove_reader(loop_socket)
-    assert loop.next_timer() == 2 and not loop.transports() and not loop.has_generators()
-    loop.release_timers(2)
+    assert loop.next_timer() == 2
+    loop.release_first_timers()
     loop.poll()
     loop.run_ready()
     assert order == ["read", "later"] and loop.is_running()
@@ -115,6 +119,42 @@ def test_asyncio_keeps_what_a_stepped_loop_uses():
     assert future.exception() and not asyncio_internals.is_unretrieved(future)
     loop.end()
     assert loop.is_closed()
+
+
+def test_asyncio_keeps_what_we_replace_and_silence():
+    assert all(inspect.isfunction(vars(o)[name]) for o, name in asyncio_internals.FATAL_ERRORS)
+    assert "_log_destroy_pending" in vars(asyncio.Task)
+
+
+def test_enum_keeps_members_and_combinations_where_we_look():
+    kind = enum.Flag("kind", {"a": 1, "b": 2, "alias": 1})
+    assert kind._member_map_ == {"a": kind.a, "b": kind.b, "alias": kind.a}
+    assert (kind.b._name_, kind.b._value_) == ("b", 2) and 3 not in kind._value2member_map_
+    both = vars(enum.Flag)["_missing_"].__func__(kind, 3)
+    assert both is kind.a | kind.b is kind._value2member_map_[3]
+
+
+def test_a_built_in_type_can_be_changed_and_its_bound_methods_found():
+    usual, held = vars(date)["today"], date.today
+    assert any(found is held for found in cpython_internals.methods_bound_to(date))
+    cpython_internals.set_on_builtin_type(date, "today", classmethod(lambda kind: "ours"))
+    try:
+        assert date.today() == "ours"
+    finally:
+        cpython_internals.set_on_builtin_type(date, "today", usual)
+    assert type(date.today()) is date
+
+
+def test_a_python_function_can_be_redirected_and_put_back():
+    def scaled(x, y=1, *, z=1):
+        return factor * x * y * z
+
+    factor = 2
+    redirection = cpython_internals.CodeRedirection(scaled, lambda real: lambda x: -real(x))
+    redirection.apply()
+    assert {scaled(4) for _ in range(100)} == {-8}
+    redirection.undo()
+    assert scaled(4, z=2) == 16
 
 
 def test_a_built_in_function_can_be_redirected_and_put_back():

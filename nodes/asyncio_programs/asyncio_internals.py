@@ -9,16 +9,21 @@ import asyncio
 import math
 import selectors
 import threading
-from asyncio import Handle, TimerHandle
+from asyncio import TimerHandle
 from asyncio.selector_events import BaseSelectorEventLoop
+from asyncio.sslproto import SSLProtocol
 from collections import deque
 from collections.abc import Callable
-from contextvars import Context
 from heapq import heapify, heappop, heappush
 from typing import Any
 
 running_loop: Callable[[], Any] = asyncio._get_running_loop  # None outside one
 set_running_loop = asyncio._set_running_loop
+
+FATAL_ERRORS = [
+    (vars(asyncio.selector_events)["_SelectorTransport"], "_fatal_error"),
+    (SSLProtocol, "_fatal_error"),
+]
 
 _FEW_CANCELLED = 100
 
@@ -49,29 +54,24 @@ class SteppedLoop(BaseSelectorEventLoop):
 
     _ready: deque[Any]
     _selector: Any
-    _asyncgens: Any
     _transports: Any
     _process_events: Any
-    _asyncgen_firstiter_hook: Any
-    _asyncgen_finalizer_hook: Any
 
-    def __init__(self, selector: selectors.BaseSelector) -> None:
+    def __init__(self, selector: selectors.BaseSelector, transports: dict[int, Any]) -> None:
+        """`transports` are kept by descriptor, where asyncio would leave them to the collector."""
         self.now = 0.0
+        self.due_by = 0.0  # timers up to this time, a rounding error later, fire now
         self._timers: list[tuple[float, int, Any]] = []  # those of one time in the order made
+        self._overdue: list[Any] = []  # timers that were made for a time that has come
         self._timers_made = self._timers_cancelled = 0
         super().__init__(selector)
         self.set_debug(False)  # whatever the environment says
         self.thread = self._thread_id = threading.get_ident()
         self.ready = self._ready
-        self.generator_hooks = self._asyncgen_firstiter_hook, self._asyncgen_finalizer_hook
+        self._transports = transports
 
     def time(self) -> float:
         return self.now
-
-    def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> Handle:  # type: ignore[override]
-        handle = Handle(callback, args, self, context)
-        self._ready.append(handle)
-        return handle
 
     def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         return self._add_timer(self.now + delay, callback, args, context)
@@ -85,14 +85,18 @@ class SteppedLoop(BaseSelectorEventLoop):
             heappop(timers)
         return timers[0][0] if timers else math.inf
 
-    def release_timers(self, until: float) -> None:
-        timers = self._timers
-        while timers and timers[0][0] <= until:
+    def release_first_timers(self) -> None:
+        """Those of the earliest time. What they wake must run before any later timer does."""
+        timers, when = self._timers, self._timers[0][0]
+        while timers and timers[0][0] == when:
             self._ready.append(heappop(timers)[2])
 
     def run_ready(self) -> None:
         """One iteration: what these callbacks schedule waits for the next."""
         ready = self._ready
+        if self._overdue:
+            ready += sorted(self._overdue)
+            self._overdue.clear()
         for _ in range(len(ready)):
             handle = ready.popleft()
             if not handle._cancelled:
@@ -107,13 +111,6 @@ class SteppedLoop(BaseSelectorEventLoop):
         if reader and not reader._cancelled:
             reader._run()
 
-    def transports(self) -> dict[int, asyncio.Transport]:
-        """By descriptor."""
-        return dict(self._transports)
-
-    def has_generators(self) -> bool:
-        return bool(self._asyncgens)
-
     def end(self) -> None:
         self._thread_id = None  # type: ignore[assignment]
         self._timers.clear()
@@ -122,9 +119,12 @@ class SteppedLoop(BaseSelectorEventLoop):
     def _add_timer(self, when: float, callback: Any, args: Any, context: Any) -> TimerHandle:
         timer = TimerHandle(when, callback, args, self, context)
         if when <= self.now:
-            self._ready.append(timer)
+            self._overdue.append(timer)
+            self.call_soon(int)  # so that there is a next iteration
         elif when < math.inf:
             self._timers_made += 1
+            if when <= self.due_by:  # or a loop of such waits would never let time pass
+                when = math.nextafter(self.due_by, math.inf)
             heappush(self._timers, (when, self._timers_made, timer))
         elif when != math.inf:
             raise ValueError("Invalid delay: NaN (not a number)")

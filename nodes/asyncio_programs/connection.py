@@ -5,7 +5,8 @@ of a stream, its bytes follow, and its end takes one more. A segment out of orde
 since a timeout sends everything from the first unacknowledged position again.
 
 A header has `ids` (the sender's and the receiver's, which tell a connection from earlier ones),
-`flags`, `seq` (its first position), `ack` (the next position expected), `limit` (the first that
+`flags` (TCP's, `probe`, `closed` once the sender reads no more, and `abort` if its end is a
+reset), `seq` (its first position), `ack` (the next position expected), `limit` (the first that
 there is no room for) and `seen` (the other end's limit, as last heard).
 """
 
@@ -38,6 +39,8 @@ class Connection:
         self.shut = False  # nor to `outbound`
         self.closed = False  # and `inbound` will not be read
         self.peer_closed = False
+        self.was_reset = False  # after `inbound` comes an error, and no clean end
+        self._aborts = False
         self.over = False  # it sends nothing more
         self.error = 0
         self.due: float = math.inf  # the round of its next timeout
@@ -56,10 +59,10 @@ class Connection:
 
     def write(self, data: memoryview) -> int:
         """Gives how much of it there was room for."""
+        taken = data[: self.room]
         if self.peer_closed:  # as in TCP, only the next write learns of it
             self.error = errno.EPIPE
-            return len(data)
-        taken = data[: self.room]
+            return len(taken)
         self.outbound += taken
         self._written += len(taken)
         return len(taken)
@@ -85,15 +88,21 @@ class Connection:
         elif not self.at_eof and header["seq"] <= self._received <= header["seq"] + len(data):
             new = data[self._received - header["seq"] :]
             self.at_eof = "fin" in flags
+            self.was_reset = self.at_eof and "abort" in flags
             self._received += len(new) + self.at_eof
             if not self.closed:
                 self.inbound += new
         if "closed" in flags:
             self.peer_closed = True
+            if self.outbound or "abort" in flags:
+                self.error = errno.ECONNRESET
             self.outbound.clear()
 
-    def segment(self, round: int) -> tuple[Header, bytes] | None:
-        """What to send in this round. Call it after any change, and in the round that is `due`."""
+    def segment(self, round: int, most: int = BUFFER) -> tuple[Header, bytes] | None:
+        """What to send in this round, with at most so many bytes of data.
+
+        Call it after any change, in the round that is `due`, and again if it gave the `most`.
+        """
         if round >= self.due:
             self._time_out(round)
         if self.closed and (self.peer_closed or self._acked > self._written):
@@ -107,7 +116,7 @@ class Connection:
             self._sent = 1
         elif self.established and not self.peer_closed:
             first = max(self._acked, 1)
-            data = bytes(self.outbound[seq - first : self._peer_limit - first])
+            data = bytes(self.outbound[seq - first : min(self._peer_limit, seq + most) - first])
             self._sent += len(data)
             if self.shut and self._sent == self._written:
                 flags.append("fin")
@@ -124,7 +133,7 @@ class Connection:
             return None
         self._owes_ack = self._owes_probe = False
         return {
-            "flags": flags + ["closed"] * self.closed,
+            "flags": flags + ["closed"] * self.closed + ["abort"] * self._aborts,
             "seq": seq,
             "ack": self._received,
             "limit": self._limit,
@@ -132,7 +141,12 @@ class Connection:
             "ids": [self.id, self.peer_id],
         }, data
 
-    def close(self, round: int) -> None:
+    def close(self, round: int, abort: bool) -> None:
+        """As in TCP, unread data makes it a reset, and what the peer has no room for is lost."""
+        self._aborts = abort or bool(self.inbound)
+        if self._aborts and self._written > self._peer_limit:
+            del self.outbound[self._peer_limit - max(self._acked, 1) :]
+            self._written = self._peer_limit
         self.closed = self.shut = True
         self._progressed = round
         self.inbound.clear()
@@ -142,8 +156,9 @@ class Connection:
         self._wait, self._progressed, self.due = _FIRST_WAIT, round, math.inf
 
     def _set_timer(self, round: int) -> None:
-        # A writer without room asks for a while, which finds a peer that has died. After that
-        # it is the reader that repeats the news of room, so two stuck writers have no timer.
+        # A writer that waits for room sends probes for SILENCE_S, to find a peer that has died.
+        # Then it stops, so that two writers that never read count as a deadlock. A reader that
+        # makes room therefore repeats its new limit until the writer has seen it.
         asks = self.outbound and (self.closed or not self._lasted(self._progressed, round))
         has_news = not self.at_eof and self._peer_seen <= self._received < self._limit
         if self.peer_closed or not (self._sent > self._acked or asks or has_news):

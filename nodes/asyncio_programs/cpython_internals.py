@@ -8,7 +8,7 @@ object itself is made to call ours. tests/test_library_internals.py checks the l
 import ctypes
 import gc
 from collections.abc import Callable
-from types import BuiltinFunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from vicinal.errors import InputError
@@ -64,6 +64,33 @@ class Redirection:
 
     def undo(self) -> None:
         self._fields[:] = self._usual
+
+
+def _forward(*arguments: Any, _redirected_to: Any, **keywords: Any) -> Any:
+    return _redirected_to(*arguments, **keywords)
+
+
+class CodeRedirection:
+    """The same for a function that is written in Python: its code is exchanged."""
+
+    def __init__(self, function: Any, make: Callable[[Any], Callable[..., Any]]) -> None:
+        self._function, code, name = function, function.__code__, function.__name__
+        self.real = FunctionType(
+            code, function.__globals__, name, function.__defaults__, function.__closure__
+        )
+        self.real.__kwdefaults__ = function.__kwdefaults__
+        # It stays, for a call that another thread has begun; the real code does not look at it.
+        ours = {"_redirected_to": make(self.real)}
+        function.__kwdefaults__ = (function.__kwdefaults__ or {}) | ours
+        self._code = _forward.__code__.replace(co_freevars=code.co_freevars)
+
+    def apply(self) -> None:
+        self._function.__wrapped__ = self.real  # for `inspect.signature`
+        self._function.__code__ = self._code
+
+    def undo(self) -> None:
+        self._function.__code__ = self.real.__code__
+        del self._function.__wrapped__
 
 
 def set_on_builtin_type(kind: type, name: str, value: Any) -> None:

@@ -7,11 +7,12 @@ A message on a link is a list of packets:
 """
 
 import errno
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgpack
 
+from vicinal.nodes.asyncio_programs import collector
 from vicinal.nodes.asyncio_programs.addresses import ANY, LOCALHOST, Directory, address_of
 from vicinal.nodes.context import Context
 from vicinal.transport.codec import decode
@@ -45,7 +46,8 @@ class Interface:
         self.links = {address: link for link, address in self.addresses.items()} | {ANY: LOCAL}
         self.by_label = dict(zip(labels, self.slots, strict=True))
         self.queued: dict[int, list[bytes]] = {}  # encoded packets, by link
-        self.broadcasts = 0  # how many of each neighbour's are
+        self.broadcasts = 0  # of the packets queued for each neighbour, so many are broadcasts
+        self.refuse_collector: Callable[[], None] = lambda: None  # the vertex sets it
         self._context, self._position = context, position
 
     def link_to(self, host: Any) -> int:
@@ -58,6 +60,8 @@ class Interface:
         return link
 
     def send(self, link: int, packet: bytes) -> None:
+        if collector.threads:
+            self.refuse_collector()
         self.queued.setdefault(link, []).append(packet)
 
     def broadcast(self, packet: bytes) -> None:

@@ -1,4 +1,10 @@
-"""The error for what an asyncio program cannot do in the same way twice."""
+"""The errors for what an asyncio program cannot do."""
+
+import errno
+
+
+def no_ipv6() -> OSError:
+    return OSError(errno.EAFNOSUPPORT, "vertices have only IPv4 addresses")
 
 
 class OutOfReach(RuntimeError):

@@ -6,6 +6,7 @@ asyncio's own transports, servers and TLS run on them unchanged.
 import errno
 import os
 import socket
+import struct
 from collections import deque
 from collections.abc import Iterable
 from selectors import EVENT_READ, EVENT_WRITE
@@ -16,7 +17,7 @@ import msgpack
 from vicinal.nodes.asyncio_programs.addresses import ANY, BROADCAST, LOCALHOST
 from vicinal.nodes.asyncio_programs.connection import BUFFER
 from vicinal.nodes.asyncio_programs.interface import LOCAL, Interface
-from vicinal.nodes.asyncio_programs.refusals import OutOfReach
+from vicinal.nodes.asyncio_programs.refusals import OutOfReach, no_ipv6
 from vicinal.nodes.asyncio_programs.streams import Listener, Stream, Streams
 
 _FIRST_DESCRIPTOR = 1 << 30  # far above any real one
@@ -24,6 +25,7 @@ _EPHEMERAL = range(49152, 65536)
 _PORTS_PER_LIFE = 1000
 _LARGEST_DATAGRAM = 65507
 _MOST_UNREAD = 4096  # datagrams
+_NO_LINGER = struct.pack("ii", 1, 0)  # on, for 0 s
 
 Address = tuple[str, int]
 
@@ -46,6 +48,7 @@ class Sockets:
     def __init__(self, interface: Interface, streams: Streams, restarts: int) -> None:
         self.interface, self.streams = interface, streams
         self.open: dict[int, Socket] = {}  # by descriptor
+        self.transports: dict[int, Any] = {}  # asyncio's, by descriptor
         self.changed: dict[int, None] = {}  # the descriptors that may have become ready
         self.udp: dict[int, DatagramSocket] = {}  # by port
         self.tcp: dict[int, StreamSocket] = {}
@@ -59,7 +62,7 @@ class Sockets:
             socket.SOCK_DGRAM: DatagramSocket,
         }
         if family != socket.AF_INET:
-            raise OSError(errno.EAFNOSUPPORT, "vertices have only IPv4 addresses")
+            raise no_ipv6()
         if (made := kinds.get(kind & 0xF)) is None:  # the other bits are flags
             raise OutOfReach("a raw socket")
         sock = made.__new__(made)
@@ -84,7 +87,7 @@ class Socket(socket.socket):
     _ports: dict[int, Any]
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        """`attach` has done it."""
+        """Nothing is left to do: `Sockets.new` has made it, and called `attach`."""
 
     def attach(self, sockets: Sockets, descriptor: int, non_blocking: bool) -> None:
         self._sockets, self._interface, self.descriptor = sockets, sockets.interface, descriptor
@@ -150,6 +153,8 @@ class Socket(socket.socket):
         if host not in (ANY, LOCALHOST, BROADCAST, self._interface.address):
             raise _error(errno.EADDRNOTAVAIL)
         if port in self._ports:
+            if self.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT):
+                raise OSError(errno.EADDRINUSE, "Address in use: reuse_port is not emulated")
             raise _error(errno.EADDRINUSE)
         self.host, self.port = host, port or self._sockets.free_port(self._ports)
         self._ports[self.port] = self
@@ -181,7 +186,10 @@ class Socket(socket.socket):
             self._would_block()
 
     def close(self) -> None:
+        if self.descriptor >= 0:
+            self._interface.refuse_collector()
         self._sockets.open.pop(self.descriptor, None)
+        self._sockets.transports.pop(self.descriptor, None)
         self.descriptor = -1
         if self._ports.get(self.port) is self:
             del self._ports[self.port]
@@ -252,8 +260,7 @@ class DatagramSocket(Socket):
             link, port = self._routes[address]
         except (KeyError, TypeError):
             return self._send_first(data, after_flags[0] if after_flags else address)
-        packet = self._sockets.pack(("udp", self.port, port, data))
-        self._interface.queued.setdefault(link, []).append(packet)
+        self._interface.send(link, self._sockets.pack(("udp", self.port, port, data)))
         return len(data)
 
     def recvfrom(self, size: int, flags: int = 0) -> tuple[bytes, Any]:
@@ -364,6 +371,8 @@ class StreamSocket(Socket):
 
     def recvfrom(self, size: int, flags: int = 0) -> tuple[bytes, Any]:
         end = self._touch().connection
+        if not end.inbound and end.was_reset:
+            raise _error(errno.ECONNRESET)
         if not (end.inbound or end.at_eof):
             if end.over:
                 raise _error(end.error)
@@ -378,7 +387,8 @@ class StreamSocket(Socket):
 
     def close(self) -> None:
         if self.descriptor >= 0 and self._stream:
-            self._streams.close(self._stream)
+            linger = self._options.get((socket.SOL_SOCKET, socket.SO_LINGER))
+            self._streams.close(self._stream, abort=linger == _NO_LINGER)
         if self.descriptor >= 0 and self._listener:
             self._streams.stop_listening(self.port)
         super().close()
@@ -391,5 +401,6 @@ class StreamSocket(Socket):
         self._require_open()
         if not self._stream:
             raise _error(errno.ENOTCONN)
+        self._interface.refuse_collector()
         self._streams.touched[self._stream] = None
         return self._stream

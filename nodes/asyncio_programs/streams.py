@@ -1,7 +1,7 @@
 """`Streams`: a vertex's connections, the packets that reach them, and their timeouts."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from vicinal.nodes.context import Context
 
 _IDS_PER_LIFE = 10**9
 _REMEMBERED = 64  # connections that ended last
+_HEADER_BYTES = 128  # at most, with the rest of a packet
 
 
 @dataclass(eq=False)
@@ -40,6 +41,9 @@ class Streams:
         self._last_id = restarts * _IDS_PER_LIFE
         self._accepted: dict[tuple[int, int], Stream] = {}  # by link and the peer's id
         self._timed: dict[Stream, None] = {}
+        self._held: dict[Stream, None] = {}  # for the next round, as their link's message is full
+        self._round = -1
+        self._spent: Counter[int] = Counter()  # bytes in that round, by link
         self._ended: deque[Stream] = deque(maxlen=_REMEMBERED)
 
     def connect(self, link: int, port: int, peer_port: int, peer_id: int = 0) -> Stream:
@@ -50,14 +54,14 @@ class Streams:
         self.touched[stream] = None
         return stream
 
-    def close(self, stream: Stream) -> None:
-        stream.connection.close(self._context.round)
+    def close(self, stream: Stream, abort: bool) -> None:
+        stream.connection.close(self._context.round, abort)
         self.touched[stream] = None
 
     def stop_listening(self, port: int) -> None:
         if listener := self.listeners.pop(port, None):
             while listener.waiting:
-                self.close(listener.waiting.popleft())
+                self.close(listener.waiting.popleft(), abort=True)
 
     def receive(self, link: int, peer_port: int, port: int, data: bytes, header: Header) -> None:
         peer_id, id = header["ids"]
@@ -85,11 +89,24 @@ class Streams:
         """Send what is new, and what has timed out."""
         round = self._context.round
         touched, self.touched = self.touched, {}
+        if round != self._round:
+            touched, self._held, self._round = self._held | touched, {}, round
+            self._spent.clear()
+        cut_short: dict[Stream, None] = {}
         if round >= self.due:
             touched |= {s: None for s in self._timed if s.connection.due <= round}
         for stream in touched:
             connection = stream.connection
-            if segment := connection.segment(round):
+            # Half of a message is left for datagrams.
+            room = max(self._context.message_limit // 2, 2 * _HEADER_BYTES)
+            room -= self._spent[stream.link] + _HEADER_BYTES
+            if room <= 0:
+                self._held[stream] = None
+                continue
+            if segment := connection.segment(round, room):
+                self._spent[stream.link] += len(segment[1]) + _HEADER_BYTES
+                if len(segment[1]) == room:
+                    cut_short[stream] = None
                 self._send(stream.link, stream.port, stream.peer_port, segment[1], segment[0])
             if connection.due < math.inf:
                 self._timed[stream] = None
@@ -103,9 +120,12 @@ class Streams:
                     self._ended.append(stream)
                     self._reset(stream)
         self.due = min((stream.connection.due for stream in self._timed), default=math.inf)
+        self._held |= cut_short  # after those that have had no turn
+        if self._held:
+            self.due = round + 1
 
     def repeat_resets(self) -> bool:
-        """A vertex that has returned cannot answer a peer that missed the first. Whether any."""
+        """For peers that missed the first, which nobody will answer later. False if none ended."""
         for stream in self._ended:
             self._reset(stream)
         return bool(self._ended)

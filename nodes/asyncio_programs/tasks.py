@@ -13,15 +13,23 @@ _MOST_SHOWN = 8
 _SCOPES = (asyncio.Timeout, asyncio.TaskGroup)
 
 
-class Task(asyncio.Task[Any]):
-    """Its hash is not its address, so a set of tasks has the same order in every process."""
+class _Numbered:
+    """Its hash is not its address, so a set of them has the same order in every process."""
 
-    def __init__(self, number: int, coroutine: Any, **options: Any) -> None:
+    def __init__(self, number: int, *arguments: Any, **options: Any) -> None:
         self._hash = number
-        super().__init__(coroutine, **options)
+        super().__init__(*arguments, **options)
 
     def __hash__(self) -> int:
         return self._hash
+
+
+class Task(_Numbered, asyncio.Task[Any]):
+    pass
+
+
+class Future(_Numbered, asyncio.Future[Any]):
+    pass
 
 
 class TaskList:
@@ -33,11 +41,21 @@ class TaskList:
         self._failed: list[Any] = []  # the program holds them, and may yet ask
 
     def add(self, task: asyncio.Task[Any]) -> None:
-        self.pending[task] = None
-        task.add_done_callback(self._note_end)
+        if task not in self.pending:
+            self.pending[task] = None
+            task.add_done_callback(self._note_end)
+
+    def watch(self, future: Any) -> None:
+        """Its error counts like a task's."""
+        future.watched_by_vertex = True
+        future.add_done_callback(self._note_error)
+
+    def is_watched(self, future: Any) -> bool:
+        return isinstance(future, asyncio.Task) or hasattr(future, "watched_by_vertex")
 
     def abandoned(self) -> list[asyncio.Task[Any]]:
         """Those that have just failed, and that the program has no means left to ask."""
+        # The new object shows what the count of references is for one that only this list holds.
         tasks, self.just_failed = [object(), *filter(is_unretrieved, self.just_failed)], []
         alone, *counts = map(sys.getrefcount, tasks)
         lost: list[Any] = []
@@ -63,8 +81,15 @@ class TaskList:
 
     def _note_end(self, task: asyncio.Task[Any]) -> None:
         del self.pending[task]
-        if is_unretrieved(task):
-            self.just_failed.append(task)
+        self._note_error(task)
+
+    def _note_error(self, future: asyncio.Future[Any]) -> None:
+        if not is_unretrieved(future):
+            return
+        if isinstance(exception_of(future), asyncio.CancelledError):  # as a cancelled `gather` has
+            future.exception()
+        else:
+            self.just_failed.append(future)
 
 
 def _own_references(task: Any) -> int:

@@ -29,7 +29,7 @@ class _RandMethod(ctypes.Structure):
 @_Fill
 def _fill(buffer: int, size: int) -> int:
     loop = running_loop()
-    draw = loop.tls_entropy.randbytes if type(loop) is Loop else os.urandom
+    draw = loop.entropy.stream("<tls>").randbytes if type(loop) is Loop else os.urandom
     ctypes.memmove(buffer, draw(size), size)
     return 1
 

@@ -17,7 +17,7 @@ from vicinal.nodes.asyncio_programs.node import AsyncioNode
 from vicinal.nodes.asyncio_programs.sockets import Sockets
 from vicinal.nodes.asyncio_programs.streams import Streams
 from vicinal.nodes.asyncio_programs.surroundings import emulated
-from vicinal.nodes.host.tracebacks import Explained
+from vicinal.nodes.host.tracebacks import Explained, explain
 from vicinal.nodes.idle import FOREVER
 from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.node import Node
@@ -39,6 +39,8 @@ class Vertex:
         self._sockets = Sockets(self._interface, self._streams, node.restarts)
         name = node.id if is_host_name(node.id) else self._interface.address
         self._loop = Loop(self._sockets, node.index, name)
+        self._interface.refuse_collector = self._loop.refuse_collector
+        self._generator_hooks = self._loop.generators.add, self._loop.generators.finalize
         self._face = AsyncioNode(node, self._interface, self._context.encode)
         self._result: bytes | None = None  # as it was when `main` returned
         self._wound_down = False
@@ -58,6 +60,7 @@ class Vertex:
             finally:
                 if looks.get(self._position) == self._last_look:  # and not a later life's
                     del looks[self._position]
+                    self._context.returned.discard(self._position)
                 self._end()
         assert self._result
         return decode(self._result)
@@ -92,14 +95,15 @@ class Vertex:
         except Unsendable as error:
             loop.failure = Unsendable(f"the program's result: {error}")
             return
+        self._context.returned.add(self._position)
         # As `asyncio.run` does, and then as the end of a process does.
         for port in list(self._streams.listeners):
             self._streams.stop_listening(port)
         if others := self._cancel_others():
             await asyncio.wait(others, timeout=_GRACE_S)
-        if loop.has_generators():
-            await loop.shutdown_asyncgens()
-        transports = loop.transports()
+        if closing := [loop.create_task(each.aclose()) for each in loop.generators.take()]:
+            await asyncio.wait(closing, timeout=_GRACE_S)
+        transports = self._sockets.transports
         for descriptor, sock in list(self._sockets.open.items()):
             (transports.get(descriptor) or sock).close()  # a transport first writes what it holds
         await asyncio.sleep(0)
@@ -116,6 +120,7 @@ class Vertex:
         context, loop, streams = self._context, self._loop, self._streams
         ready, changed = loop.ready, self._sockets.changed
         loop.now = context.round * self._round_s
+        loop.due_by = (context.round + _ROUNDING) * self._round_s
         outside = self._enter()
         try:
             while self._to_itself:
@@ -129,13 +134,14 @@ class Vertex:
                     self._face.unread.put_nowait((None, told))
             if changed:
                 loop.poll()
-            loop.release_timers((context.round + _ROUNDING) * self._round_s)
             while not loop.failure:
                 if ready:
                     loop.run_ready()
                 elif loop.tasks.just_failed:
                     for task in loop.tasks.abandoned():
                         loop.report(task)
+                elif loop.next_timer() <= loop.due_by:
+                    loop.release_first_timers()
                 elif streams.touched or streams.due <= context.round:
                     streams.flush()
                 else:
@@ -150,7 +156,7 @@ class Vertex:
         outside = running_loop(), library.name, sys.get_asyncgen_hooks()
         set_running_loop(self._loop)
         library.name = "asyncio"  # libraries that support both would otherwise find trio
-        sys.set_asyncgen_hooks(*self._loop.generator_hooks)
+        sys.set_asyncgen_hooks(*self._generator_hooks)
         return outside
 
     def _leave(self, outside: tuple[Any, ...]) -> None:
@@ -198,15 +204,15 @@ class Vertex:
             raise self._loop.failure
 
     def _last_look(self, run_ends: bool) -> Callable[[], str]:
-        """See `Context.last_looks`."""
+        """Before a crash or the run's end: raise any error that nobody asked for."""
         self._raise_unretrieved()
         if run_ends and self._result:  # only its last packets were still on their way
             self._context.output.results[self._position] = self._result
         return self._loop.tasks.where
 
     def _end(self) -> None:
-        """Nothing more is sent or reported."""
-        loop = self._loop
+        """Nothing more is sent, and the run's result is settled, so an error is only printed."""
+        loop, earlier = self._loop, self._loop.failure
         loop.set_exception_handler(lambda loop, context: None)
         outside = self._enter()
         try:
@@ -214,9 +220,10 @@ class Vertex:
                 forget(task)
                 task.cancel()
             self._run_last_callbacks()
-            for descriptor, transport in loop.transports().items():
-                if descriptor in self._sockets.open:
-                    transport.abort()
+            if not earlier and isinstance(loop.failure, Exception):
+                print("After the vertex's last round:", explain(loop.failure)[1], file=sys.stderr)
+            for transport in list(self._sockets.transports.values()):
+                transport.abort()
             self._run_last_callbacks()
             for task in list(loop.tasks.pending):
                 with suppress(Exception):

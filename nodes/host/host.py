@@ -249,6 +249,8 @@ class Host:
             self._report["idle"] = needed
         self._needed = needed
         stuck = bool(needed) and context.idle.earliest >= FOREVER and not self.judge.late
+        if stuck and context.meter:  # a battery may yet run out
+            stuck = context.idle.charged_until >= FOREVER
         if stuck != self._stuck:
             self._report["stuck"] = self._stuck = stuck
 
@@ -321,6 +323,9 @@ class Host:
                 vertices.start(restarts)
             case protocol.Halt(numbers):
                 positions = context.graph.positions(numbers)
+                if spared := sorted(context.returned.intersection(positions)):
+                    self._report["spared"] = context.graph.vertices[spared].tolist()
+                    positions = [at for at in positions if at not in context.returned]
                 self._take_last_looks(positions, run_ends=False)
                 stores = vertices.halt(positions)
                 self._report_crashed(stores, strict=True)

@@ -23,6 +23,8 @@ _HINTS = {
     "type coroutine": FORGOT_AWAIT,
     "no running event loop": _ASYNCIO,
     "'Node' object has no attribute 'address'": _ASYNCIO,
+    "'Node' object has no attribute 'send'": _ASYNCIO,
+    "'Node' object has no attribute 'recv'": _ASYNCIO,
     "no current event loop": _ASYNCIO,
     "unrecognized yield message": _ASYNCIO,
 }

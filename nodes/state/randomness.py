@@ -44,6 +44,10 @@ class Drawer:
 drawer: ContextVar[Any] = ContextVar("drawer", default=None)  # None outside vertices
 
 
+def drawer_of_blank_context() -> Any:
+    """An asyncio program may run code in one, so its loop replaces this."""
+
+
 class _Function:
     """Stands in for one of the functions of `random`."""
 
@@ -53,7 +57,7 @@ class _Function:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         generator: Any = random._inst
-        if owner := drawer.get():
+        if owner := drawer.get() or drawer_of_blank_context():
             if owner.python is None:
                 owner.python = random.Random(digest(*owner.key, "random", size=16))
             generator = owner.python
@@ -75,7 +79,7 @@ class _Bits(np.random.MT19937):
 
     def __enter__(self) -> None:
         self._lock.acquire()
-        owner = drawer.get() or self._caller
+        owner = drawer.get() or drawer_of_blank_context() or self._caller
         if owner is self._holder or self._switching:
             return
         self._switching = True

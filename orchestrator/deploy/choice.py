@@ -28,6 +28,10 @@ def deploy(
 ) -> tuple[Placement, Deployment]:
     """No host is started yet. What must be undone is pushed onto `cleanup`."""
     topology, job, options = spec.topology, spec.job, spec.options
+    if spec.has_asyncio and options.allow_shared is not True:
+        from vicinal.orchestrator.deploy.early_draws import require_no_early_draws
+
+        require_no_early_draws(job, options.allow_shared)
     reach = Reach(job, packages_of(job))
     classes.current().add(reach.classes.values())
     deployment: Deployment

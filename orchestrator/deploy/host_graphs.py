@@ -37,8 +37,7 @@ class Dealer:
         self._coin_stream = draws.digest(options.seed, "coins")
         self._max_degree = topology.max_degree
         labels = topology.labels
-        addressed = any(getattr(program, "runs_on_asyncio", False) for program, _ in spec.job)
-        self._all_labels = labels if addressed else ()
+        self._all_labels = labels if spec.has_asyncio else ()
         self._labels = (
             np.arange(labels.start, labels.stop, labels.step)
             if isinstance(labels, range)

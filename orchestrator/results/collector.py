@@ -57,6 +57,8 @@ class Collector:
             roster.idle[host] = report["idle"]
         if "stuck" in report:
             roster.stuck[host] = report["stuck"]
+        if "spared" in report:
+            roster.spared.update(report["spared"])
         if "waits" in report:
             roster.waits |= report["waits"]
         roster.stores |= report.get("stores", {})

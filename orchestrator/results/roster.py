@@ -21,6 +21,7 @@ class Roster:
         self.idle: dict[int, int] = {}  # by host: it could skip the rounds before this one
         self.stuck: dict[int, bool] = {}  # by host: all its vertices wait for ever
         self.waits: dict[int, str] = {}  # where some of those do, once the run has ended
+        self.spared: set[int] = set()  # by the last halt, as their programs had returned
         self.stores: dict[int, bytes] = {}
         self.mail: defaultdict[int, list[Late]] = defaultdict(list)  # still on its way to them
         self.changes: list[Change] = []

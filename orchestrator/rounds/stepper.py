@@ -135,7 +135,7 @@ class Stepper:
             assert isinstance(rule.fault, faults.Crash)
             back = rule.fault.restart
             for vertex in vertices:
-                if roster.is_running(vertex):
+                if roster.is_running(vertex) and vertex not in roster.spared:
                     roster.crash(vertex, rule.name)
                     self._counters.count(rule.name, "crashes")
                     if back is not None:
@@ -146,11 +146,12 @@ class Stepper:
         self._kill(halted)
 
     def _halt(self, vertices: Iterable[int]) -> list[int]:
-        """Gives those that were running, and did not fail meanwhile."""
+        """Gives those that were running, and did not fail or return meanwhile."""
         running = list(filter(self._roster.is_running, vertices))
+        self._roster.spared.clear()
         halts = self._by_host(running).items()
         self._fleet.ask([(host, pickle.dumps(protocol.Halt(own))) for host, own in halts])
-        return list(filter(self._roster.is_running, running))
+        return [v for v in filter(self._roster.is_running, running) if v not in self._roster.spared]
 
     def _kill(self, vertices: list[int]) -> None:
         if self._placement.mode == "process":

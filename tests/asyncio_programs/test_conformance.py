@@ -2,8 +2,10 @@
 
 import asyncio
 import errno
+import select
 import socket
 import ssl
+import struct
 from contextlib import asynccontextmanager
 
 import pytest
@@ -115,6 +117,64 @@ async def writing_to_a_closed_peer_fails():
             while True:
                 client.write(b"x")
                 await client.drain()
+
+
+@scenario
+async def an_upload_fails_if_the_peer_stops_reading():
+    async with connected() as (_, client, requests, server):
+        client.write(bytes(20_000_000))
+        await requests.readexactly(10)
+        server.close()
+        with pytest.raises(ConnectionError):
+            await client.drain()
+            client.close()
+            await client.wait_closed()
+
+
+@scenario
+async def closing_with_unread_data_resets():
+    async with connected() as (answers, client, _, server):
+        server.transport.pause_reading()
+        client.write(b"unread")
+        (poll := select.poll()).register(server.get_extra_info("socket"), select.POLLIN)
+        while not poll.poll(0):
+            await asyncio.sleep(0.001)
+        server.close()
+        with pytest.raises(ConnectionResetError):
+            await answers.read()
+
+
+@scenario
+async def closing_without_lingering_resets():
+    async with connected() as (answers, _, _, server):
+        option = socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+        server.get_extra_info("socket").setsockopt(*option)
+        server.transport.abort()
+        with pytest.raises(ConnectionResetError):
+            await answers.read()
+
+
+@scenario
+async def timers_that_are_due_come_after_callbacks_and_by_time():
+    loop, order = asyncio.get_running_loop(), asyncio.Queue()
+    loop.call_later(0, order.put_nowait, 3)
+    loop.call_at(loop.time() - 1, order.put_nowait, 2)
+    loop.call_at(loop.time() - 2, order.put_nowait, 1)
+    loop.call_soon(order.put_nowait, 0)
+    assert [await order.get() for _ in range(4)] == [0, 1, 2, 3]
+
+
+@scenario
+async def a_dropped_generator_is_closed():
+    async def numbers():
+        try:
+            yield 1
+        finally:
+            closed.set()
+
+    closed = asyncio.Event()
+    assert await anext(numbers()) == 1
+    await closed.wait()
 
 
 @scenario

@@ -125,6 +125,22 @@ def test_what_main_wrote_is_delivered_after_it_returns():
     assert vicinal.replay(cut_short, node=1).difference is None
 
 
+@pytest.mark.parametrize("faults", [[], ["drop:p=0.2"]])
+def test_parallel_uploads_wait_for_room_in_the_links_message(faults):
+    options = {"params": {"sizes": [30_000] * 40}, "faults": faults, "seed": 1, "workers": 0}
+    run = vicinal.run("path:2", vicinal.on_asyncio(echo), max_message_bytes=100_000, **options)
+    assert run.results == dict.fromkeys([0, 1], [True] * 40)
+
+
+@pytest.mark.parametrize("placement", [{"workers": 0}, {"mode": "process"}])
+def test_a_vertex_that_has_returned_delivers_and_does_not_crash(placement):
+    program, faults = vicinal.on_asyncio(write_and_return), ["crash:nodes=1,at=20,restart=60"]
+    run = vicinal.run("path:2", program, faults=faults, trace=True, **placement)
+    assert run.results == {0: 5 * BUFFER, 1: "written"}
+    assert run.stats["rounds"] == vicinal.run("path:2", program, workers=0).stats["rounds"]
+    assert vicinal.replay(run, node=1).difference is None
+
+
 def test_two_writers_that_never_read_are_a_deadlock():
     async def main(node):
         kept = []

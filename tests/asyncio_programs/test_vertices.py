@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 import uuid
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from time import monotonic
 
@@ -235,6 +236,77 @@ def test_a_task_that_only_asyncio_holds_fails_the_vertex_at_once(main, error):
         run(main, "path:1")
 
 
+async def a_protocol_raises(loop):
+    class Reader(asyncio.Protocol):
+        def data_received(self, data):
+            raise FileNotFoundError("boom")
+
+    await loop.create_server(Reader, port=1)
+    transport, _ = await loop.create_connection(asyncio.Protocol, "localhost", 1)
+    transport.write(b"x")
+
+
+def failed_future(loop):
+    (future := loop.create_future()).set_exception(KeyError("boom"))
+    return future
+
+
+UNAWAITED = {
+    "gather": lambda loop: asyncio.gather(explode(), asyncio.sleep(2)),
+    "shield": lambda loop: asyncio.shield(explode()),
+    "executor": lambda loop: loop.run_in_executor(None, {}.pop, "boom"),
+    "Task": lambda loop: asyncio.Task(explode()),
+    "threadsafe": lambda loop: asyncio.run_coroutine_threadsafe(explode(), loop),
+    "future": failed_future,
+}
+
+
+@pytest.mark.parametrize("start", UNAWAITED)
+@pytest.mark.parametrize("then", ["dropped", "held", "asked"])
+def test_an_error_in_a_future_fails_the_vertex_unless_it_is_asked_for(start, then):
+    async def main(node):
+        held = [UNAWAITED[start](asyncio.get_running_loop())] * (then != "dropped")
+        await asyncio.sleep(5)
+        return then == "asked" and repr(held[0].exception())
+
+    if then == "asked":
+        assert run(main, "path:1").results == {0: "KeyError('boom')"}
+    else:
+        with pytest.raises(vicinal.NodeFailed, match="raised KeyError: 'boom'"):
+            run(main, "path:1")
+
+
+def test_an_os_error_in_a_protocol_fails_the_vertex():
+    async def main(node):
+        await a_protocol_raises(asyncio.get_running_loop())
+        await asyncio.sleep(1)
+
+    with pytest.raises(vicinal.NodeFailed, match="raised FileNotFoundError: boom"):
+        run(main, "path:1")
+
+
+def test_an_error_after_the_last_round_is_printed(capfd):
+    async def main(node):
+        try:
+            await asyncio.gather(asyncio.sleep(9))
+        finally:
+            raise KeyError("boom")
+
+    ran = run(main, "path:1", rounds=5)
+    assert ran.unfinished == [0] and "KeyError: 'boom'" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("work, limit", [(0.095, 0.1), (0.001, 0.009), (0.1, 0.095)])
+def test_within_a_round_the_earlier_timer_wins(work, limit):
+    async def main(node):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(limit):
+                return await asyncio.create_task(asyncio.sleep(work, True))
+        return False
+
+    assert run(main, "path:1").results == {0: work < limit}
+
+
 @pytest.mark.parametrize("placement", [{"workers": 0}, {"mode": "process"}])
 def test_a_failure_can_count_as_a_crash(placement):
     ran = run(fails, params={"how": "dropped"}, on_failure="continue", **placement)
@@ -315,6 +387,7 @@ async def starts_a_thread(node):
         (starts_a_thread, "a thread is outside the emulation"),
         (lambda node: asyncio.create_subprocess_exec("true"), "a subprocess is outside"),
         (lambda node: asyncio.open_unix_connection("none"), "a Unix socket is outside"),
+        (lambda node: asyncio.start_server(print, "::", 1), "only IPv4"),
         (lambda node: node.exchange(1), "has no node.exchange: use node.send"),
         (lambda node: node.send(5, 1), "5 is not a neighbour"),
         (lambda node: asyncio.sleep(0, object()), "the program's result: cannot send"),
@@ -328,6 +401,10 @@ def test_what_cannot_be_done_says_so(main, words):
 def test_bad_programs_and_neighbours():
     with pytest.raises(vicinal.InputError, match="takes an `async def` function"):
         vicinal.on_asyncio(print)
+    with pytest.raises(vicinal.InputError, match="write asyncio:service:fn"):
+        vicinal.run("path:2", "asyncio:service")
+    with pytest.raises(vicinal.NodeFailed, match=r"run it as vicinal\.on_asyncio"):
+        vicinal.run("path:2", lambda node: node.recv(), workers=0)
     with pytest.raises(vicinal.InputError, match="unknown parameter 'hw'"):
         run(fails, params={"how": "main", "hw": 1})
     with pytest.raises(vicinal.NodeFailed, match="vertex 0 sent it 'hello', which is not a list"):

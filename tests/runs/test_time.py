@@ -62,6 +62,24 @@ def test_no_rounds_at_all_and_more_than_the_run_has():
     assert (run.stats["rounds"], run.unfinished) == (LONG, [0, 1])
 
 
+@pytest.mark.parametrize("rounds", [None, sys.maxsize])
+@pytest.mark.parametrize("verb", ["sleep", "listen"])
+def test_waiting_for_ever_ends_the_run(verb, rounds):
+    async def program(node, waiting):
+        if node.id in waiting:
+            await getattr(node, verb)(2**63)
+
+    options = {"rounds": rounds, "workers": 0}
+    assert vicinal.run("path:2", program, params={"waiting": [1]}, **options).unfinished == [1]
+    with pytest.raises(vicinal.Deadlock):
+        vicinal.run("path:2", program, params={"waiting": [0, 1]}, **options)
+
+
+def test_waiting_for_ever_lasts_until_the_battery_is_empty():
+    run = vicinal.run("path:2", lambda node: node.listen(2**63), energy="battery=1", workers=0)
+    assert run.crashed == [0, 1]
+
+
 @pytest.mark.parametrize("verb", ["sleep", "listen"])
 @pytest.mark.parametrize(
     ("rounds", "message"),
