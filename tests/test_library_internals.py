@@ -13,6 +13,7 @@ from datetime import date
 
 import coverage
 import numpy as np
+import pytest
 import trio
 from distributed import Client
 from hypothesis import given, settings
@@ -153,6 +154,9 @@ def test_a_python_function_can_be_redirected_and_put_back():
     redirection = cpython_internals.CodeRedirection(scaled, lambda real: lambda x: -real(x))
     redirection.apply()
     assert {scaled(4) for _ in range(100)} == {-8}
+    with pytest.raises(TypeError) as raised:
+        scaled(None)
+    assert raised.tb.tb_next.tb_frame.f_locals["arguments"] == (None,)  # as a debugger reads them
     redirection.undo()
     assert scaled(4, z=2) == 16
 

@@ -8,7 +8,8 @@ object itself is made to call ours. tests/test_library_internals.py checks the l
 import ctypes
 import gc
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from functools import cache
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from vicinal.errors import InputError
@@ -66,8 +67,22 @@ class Redirection:
         self._fields[:] = self._usual
 
 
-def _forward(*arguments: Any, _redirected_to: Any, **keywords: Any) -> Any:
-    return _redirected_to(*arguments, **keywords)
+_FORWARDER = """
+def outer({cells}):
+    def forward(*arguments, _redirected_to, **keywords):
+        return _redirected_to(*arguments, **keywords)
+        [{cells}]
+    return forward
+"""
+
+
+@cache
+def _forwarding_code(cells: int) -> CodeType:
+    """A function takes only code with as many free variables as its closure has cells."""
+    names: dict[str, Any] = {}
+    exec(_FORWARDER.format(cells=", ".join(f"cell{k}" for k in range(cells))), names)
+    code: CodeType = names["outer"](*range(cells)).__code__
+    return code
 
 
 class CodeRedirection:
@@ -82,7 +97,7 @@ class CodeRedirection:
         # It stays, for a call that another thread has begun; the real code does not look at it.
         ours = {"_redirected_to": make(self.real)}
         function.__kwdefaults__ = (function.__kwdefaults__ or {}) | ours
-        self._code = _forward.__code__.replace(co_freevars=code.co_freevars)
+        self._code = _forwarding_code(len(code.co_freevars))
 
     def apply(self) -> None:
         self._function.__wrapped__ = self.real  # for `inspect.signature`

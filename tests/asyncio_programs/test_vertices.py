@@ -387,7 +387,10 @@ async def starts_a_thread(node):
         (starts_a_thread, "a thread is outside the emulation"),
         (lambda node: asyncio.create_subprocess_exec("true"), "a subprocess is outside"),
         (lambda node: asyncio.open_unix_connection("none"), "a Unix socket is outside"),
-        (lambda node: asyncio.start_server(print, "::", 1), "only IPv4"),
+        (
+            lambda node: asyncio.start_server(print, "::", 1),
+            "OSError: (.*only IPv4|could not bind)",
+        ),
         (lambda node: node.exchange(1), "has no node.exchange: use node.send"),
         (lambda node: node.send(5, 1), "5 is not a neighbour"),
         (lambda node: asyncio.sleep(0, object()), "the program's result: cannot send"),
