@@ -1,34 +1,19 @@
-"""`Interface`: a vertex's packets of one round, and the neighbour that each address stands for.
-
-A message on a link is a list of packets:
-    ["udp", from_port, to_port, data]
-    ["tcp", from_port, to_port, data, header]
-    ["message", value]
-"""
+"""`Interface`: a vertex's packets of one round, and the neighbour that each address stands for."""
 
 import errno
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import msgpack
-
 from vicinal.nodes.asyncio_programs import collector
 from vicinal.nodes.asyncio_programs.addresses import ANY, LOCALHOST, Directory, address_of
+from vicinal.nodes.asyncio_programs.packets import Packer, encoded_list
 from vicinal.nodes.context import Context
 from vicinal.transport.codec import decode
 
 # A link is a slot of the host's outbox, or one of these two ways to the vertex itself.
 OWN, LOCAL = -1, -2
 
-_SHORT_LISTS = [bytes([0x90 + count]) for count in range(16)]  # msgpack's headers
-_LIST_OF_ONE = _SHORT_LISTS[1]
-
-
-def encoded_list(items: list[bytes]) -> bytes:
-    """The list of these encoded values, encoded."""
-    count = len(items)
-    header = _SHORT_LISTS[count] if count < 16 else msgpack.Packer().pack_array_header(count)
-    return header + b"".join(items)
+_LIST_OF_ONE = encoded_list([b""])
 
 
 class Interface:
@@ -45,6 +30,7 @@ class Interface:
         self.addresses |= {OWN: self.address, LOCAL: LOCALHOST}
         self.links = {address: link for link, address in self.addresses.items()} | {ANY: LOCAL}
         self.by_label = dict(zip(labels, self.slots, strict=True))
+        self.packer = Packer(context.encode)
         self.queued: dict[int, list[bytes]] = {}  # encoded packets, by link
         self.broadcasts = 0  # of the packets queued for each neighbour, so many are broadcasts
         self.refuse_collector: Callable[[], None] = lambda: None  # the vertex sets it

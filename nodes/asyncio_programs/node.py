@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from vicinal.nodes.asyncio_programs.interface import OWN, Interface, encoded_list
+from vicinal.nodes.asyncio_programs.interface import OWN, Interface
 from vicinal.nodes.node import Node
 
 _ROUND_BASED = {
@@ -17,10 +17,10 @@ _ROUND_BASED = {
 class AsyncioNode:
     """It has a `Node`'s attributes, but for those that take rounds."""
 
-    def __init__(self, node: Node, interface: Interface, encode: Any) -> None:
+    def __init__(self, node: Node, interface: Interface) -> None:
         self.id, self.neighbors, self.restarts = node.id, node.neighbors, node.restarts
         self.unread: asyncio.Queue[tuple[Any, Any]] = asyncio.Queue()
-        self._node, self._interface, self._encode = node, interface, encode
+        self._node, self._interface = node, interface
 
     def __repr__(self) -> str:
         return f"<AsyncioNode {self.id!r} at {self.address()}>"
@@ -52,7 +52,7 @@ class AsyncioNode:
             link = OWN if vertex == self.id else self._interface.by_label[vertex]
         except (KeyError, TypeError):
             raise ValueError(f"{vertex!r} is not a neighbour of vertex {self.id!r}") from None
-        self._interface.send(link, encoded_list([self._encode("message"), self._encode(message)]))
+        self._interface.send(link, self._interface.packer.value(message))
 
     async def recv(self) -> tuple[Any, Any]:
         """The next sender and message. The sender of what `net.tell` handed it is None."""

@@ -12,8 +12,6 @@ from collections.abc import Iterable
 from selectors import EVENT_READ, EVENT_WRITE
 from typing import Any, NoReturn
 
-import msgpack
-
 from vicinal.nodes.asyncio_programs.addresses import ANY, BROADCAST, LOCALHOST
 from vicinal.nodes.asyncio_programs.connection import BUFFER
 from vicinal.nodes.asyncio_programs.interface import LOCAL, Interface
@@ -52,7 +50,6 @@ class Sockets:
         self.changed: dict[int, None] = {}  # the descriptors that may have become ready
         self.udp: dict[int, DatagramSocket] = {}  # by port
         self.tcp: dict[int, StreamSocket] = {}
-        self.pack = msgpack.Packer(buf_size=256).pack
         self._descriptors = _FIRST_DESCRIPTOR
         self._ports = restarts * _PORTS_PER_LIFE
 
@@ -260,7 +257,8 @@ class DatagramSocket(Socket):
             link, port = self._routes[address]
         except (KeyError, TypeError):
             return self._send_first(data, after_flags[0] if after_flags else address)
-        self._interface.send(link, self._sockets.pack(("udp", self.port, port, data)))
+        interface = self._interface
+        interface.send(link, interface.packer.datagram(self.port, port, data))
         return len(data)
 
     def recvfrom(self, size: int, flags: int = 0) -> tuple[bytes, Any]:
@@ -298,7 +296,8 @@ class DatagramSocket(Socket):
         if not self.port:
             self.bind((ANY, 0))
         if self._is_broadcast(address):
-            self._interface.broadcast(self._sockets.pack(("udp", self.port, int(address[1]), data)))
+            interface = self._interface
+            interface.broadcast(interface.packer.datagram(self.port, int(address[1]), data))
             return len(data)
         host = self.host
         self._routes[address] = self._aim_at(address)

@@ -139,4 +139,4 @@ class Streams:
         self._send(stream.link, stream.port, stream.peer_port, b"", header)
 
     def _send(self, link: int, *packet: Any) -> None:
-        self._interface.send(link, self._context.encode(["tcp", *packet]))
+        self._interface.send(link, self._interface.packer.segment(*packet))

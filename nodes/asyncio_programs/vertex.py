@@ -10,19 +10,20 @@ from typing import Any
 from sniffio import thread_local as library
 
 from vicinal.nodes.asyncio_programs.addresses import is_host_name
+from vicinal.nodes.asyncio_programs.arrivals import Arrivals
 from vicinal.nodes.asyncio_programs.asyncio_internals import forget, running_loop, set_running_loop
 from vicinal.nodes.asyncio_programs.interface import Interface
 from vicinal.nodes.asyncio_programs.loop import Loop
 from vicinal.nodes.asyncio_programs.node import AsyncioNode
+from vicinal.nodes.asyncio_programs.packets import unpack
 from vicinal.nodes.asyncio_programs.sockets import Sockets
 from vicinal.nodes.asyncio_programs.streams import Streams
 from vicinal.nodes.asyncio_programs.surroundings import emulated
-from vicinal.nodes.host.tracebacks import Explained, explain
+from vicinal.nodes.host.tracebacks import explain
 from vicinal.nodes.idle import FOREVER
 from vicinal.nodes.inbox import Inbox
 from vicinal.nodes.node import Node
 from vicinal.transport.codec import Unsendable, decode
-from vicinal.wording import shown
 
 _GRACE_S = 10  # for cancelled tasks to end, once `main` has returned
 _REPEATED_RESETS = 4
@@ -41,7 +42,8 @@ class Vertex:
         self._loop = Loop(self._sockets, node.index, name)
         self._interface.refuse_collector = self._loop.refuse_collector
         self._generator_hooks = self._loop.generators.add, self._loop.generators.finalize
-        self._face = AsyncioNode(node, self._interface, self._context.encode)
+        self._face = AsyncioNode(node, self._interface)
+        self._arrivals = Arrivals(node, self._loop, self._face.unread)
         self._result: bytes | None = None  # as it was when `main` returned
         self._wound_down = False
         self._resets_left = _REPEATED_RESETS
@@ -118,17 +120,18 @@ class Vertex:
 
     def _step(self, inbox: Inbox) -> None:
         context, loop, streams = self._context, self._loop, self._streams
-        ready, changed = loop.ready, self._sockets.changed
+        ready, changed, arrivals = loop.ready, self._sockets.changed, self._arrivals
         loop.now = context.round * self._round_s
         loop.due_by = (context.round + _ROUNDING) * self._round_s
         outside = self._enter()
         try:
             while self._to_itself:
-                self._receive(*self._to_itself.pop())
+                unpack(*self._to_itself.pop(), arrivals)
             if inbox:
                 links = self._interface.by_label
                 for sender, _, message in inbox.deliveries:
-                    self._receive(links[sender], message)
+                    if not unpack(links[sender], message, arrivals):
+                        raise arrivals.misshapen(links[sender], message)
             if context.inputs:
                 for told in self._node.inputs:
                     self._face.unread.put_nowait((None, told))
@@ -163,35 +166,6 @@ class Vertex:
         loop, library.name, hooks = outside
         set_running_loop(loop)
         sys.set_asyncgen_hooks(*hooks)
-
-    def _receive(self, link: int, message: Any) -> None:
-        loop, sockets = self._loop, self._sockets
-        for packet in message if type(message) is list else [message]:
-            match packet:
-                case ["udp", sender, port, data] if type(port) is int and type(data) is bytes:
-                    sock = sockets.udp.get(port)
-                    if sock and sock.take(link, sender, data):
-                        if key := loop.selector.keys.get(sock.descriptor):
-                            loop.read_now(key)
-                        if sock.unread:
-                            sockets.changed[sock.descriptor] = None
-                        if loop.ready:  # as in asyncio, they run before the next datagram
-                            loop.run_ready()
-                case ["tcp", int(sender), int(port), bytes(data), dict(header)]:
-                    self._streams.receive(link, sender, port, data, header)
-                case ["message", value]:
-                    self._face.unread.put_nowait((self._label(link), value))
-                case _:
-                    raise Explained(
-                        f"vertex {self._label(link)!r} sent it {shown(message)}, which is not a "
-                        "list of packets",
-                        "Its neighbours must be asyncio programs too, and a Tamper function must "
-                        "keep the form of the packets.",
-                    )
-
-    def _label(self, link: int) -> Any:
-        node = self._node
-        return node.id if link < 0 else node.neighbors[link - self._interface.slots.start]
 
     def _next_round(self) -> int:
         due = min(self._loop.next_timer() / self._round_s - _ROUNDING, self._streams.due)

@@ -46,6 +46,7 @@ class OneVertex:
         self.error: BaseException | None = None
         self.result: Any = None
         self.rounds = 0
+        self.waits = ""  # where, if it waits for ever at the end
         self.broken: set[int] = set()
         topology = spec.topology
         self._side, self._vertex, self._label = side, vertex, topology.labels[vertex]
@@ -85,6 +86,7 @@ class OneVertex:
     def report(self, report: Report) -> Command:
         self._events += [decode(event.payload) for event in report.get("events", ())]
         self._store = report.get("stores", {}).get(self._vertex, self._store)
+        self.waits = report.get("waits", {}).get(self._vertex, self.waits)
         self._idle = report.get("idle", self._idle)
         for payload in report.get("results", ()):
             self._returned, self.result = True, decode(payload)

@@ -113,6 +113,8 @@ def _one_vertex(old: RecordedRun, restored: Restored, label: Label) -> Replay:
     alone = OneVertex(RunSpec(restored.topology, restored.program, restored.options), old, vertex)
     alone.run()
     difference = difference or alone.difference
+    if old.deadlocked and alone.waits:
+        notes.append(f"it waits for ever in\n{alone.waits}")
     return Replay(
         difference, alone.rounds, _ONE_VERTEX, notes=notes, result=alone.result, error=alone.error
     )

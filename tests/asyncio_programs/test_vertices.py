@@ -343,7 +343,8 @@ def test_a_deadlock_says_where_each_waits_and_replays(options):
         assert f"Vertex {vertex} waits in\n  task main:" in str(failed.value)
     assert str(failed.value).count("await (node.recv()") == 2
     for node in (None, 0):
-        assert vicinal.replay(failed.value.partial, node=node).difference is None
+        assert (replay := vicinal.replay(failed.value.partial, node=node)).difference is None
+    assert "await (node.recv()" in replay.notes[-1]
 
 
 def test_a_pending_restart_is_no_deadlock():
@@ -389,7 +390,7 @@ async def starts_a_thread(node):
         (lambda node: asyncio.open_unix_connection("none"), "a Unix socket is outside"),
         (
             lambda node: asyncio.start_server(print, "::", 1),
-            "OSError: (.*only IPv4|could not bind)",
+            "only IPv4|could not bind",
         ),
         (lambda node: node.exchange(1), "has no node.exchange: use node.send"),
         (lambda node: node.send(5, 1), "5 is not a neighbour"),
