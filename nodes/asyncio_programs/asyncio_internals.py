@@ -101,6 +101,7 @@ class SteppedLoop(BaseSelectorEventLoop):
             handle = ready.popleft()
             if not handle._cancelled:
                 handle._run()
+        handle = None  # on 3.12 a task's traceback keeps this frame, which must not keep the task
 
     def poll(self) -> None:
         self._process_events(self._selector.select(0))
