@@ -2,9 +2,9 @@
 
 from array import array
 from collections.abc import Mapping, Sequence
-from itertools import chain, count, repeat
+from itertools import chain, compress, count, repeat
 from numbers import Real
-from operator import contains
+from operator import contains, is_not
 from typing import Any
 
 import numpy as np
@@ -92,11 +92,13 @@ class Builder:
             return
         self._ends.frombytes(ends.astype(np.int64).tobytes())
         if any(attrs):
-            pairs = zip(*np.sort(ends, axis=1).T.tolist(), strict=True)
-            keep = self._edge_attrs.setdefault
-            for pair, own in zip(pairs, attrs, strict=True):
-                if own and pair[0] != pair[1] and keep(pair, own) is not own:
-                    self._attach(pair, own)
+            rows = (ends[:, 0] != ends[:, 1]) & np.fromiter(map(bool, attrs), bool, len(attrs))
+            ends, attrs = ends[rows], list(compress(attrs, rows.tolist()))
+            numbers = np.arange(len(self.numbers)).astype(object)  # one int object for each vertex
+            low, high = numbers[np.minimum(*ends.T)], numbers[np.maximum(*ends.T)]
+            kept = map(self._edge_attrs.setdefault, zip(low, high, strict=True), attrs)
+            for row in compress(count(), map(is_not, kept, attrs)):
+                self._attach((low[row], high[row]), attrs[row])
 
     def rate_links(self, links: NDArray[np.int64], rates: NDArray[np.float64]) -> None:
         """Give the delivery rate of each row (sender, receiver) of vertex numbers."""

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from vicinal.nodes.state.randomness import drawer
@@ -37,12 +37,17 @@ def _noting(start: Callable[..., None]) -> Callable[..., None]:
         if not owner or (is_thread and child.name.startswith(_POOLED)):
             return start(child, *arguments, **keywords)
         if is_thread and child.ident is None:
-            run = child.run
-            child.daemon, child.run = True, lambda: (drawer.set(owner), run())
+            child.daemon, child.run = True, partial(_run_for, owner, child.run)
         start(child, *arguments, **keywords)
         owner.adopt(child)
 
     return start_and_note
+
+
+def _run_for(owner: Any, run: Callable[[], None]) -> None:
+    drawer.set(owner)
+    with suppress(SystemExit):  # which is how `end` stops it, and which pytest would report
+        run()
 
 
 def is_running(child: Any) -> bool:
