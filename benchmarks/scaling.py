@@ -36,6 +36,7 @@ def measure(what, value):
     if what == "chains":
         rounds, model = 50, vicinal.models.coloring("torus:16x16", 16)
         stats = vicinal.sample(model, chains=value, rounds=rounds, progress=read_memory).stats
+        readings[1] = 0  # a lone block's `run_s` leaves `progress` out
     else:
         topology, rounds, size = RUNS[what][1](value)
         links = "trunk" if what in ("vertices", "degree") else "edge"
