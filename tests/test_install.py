@@ -45,7 +45,7 @@ def repository(tmp_path_factory):
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_the_installed_package_works_beside_a_users_own_nodes_py(source, repository, tmp_path):
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":

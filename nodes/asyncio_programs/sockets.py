@@ -16,7 +16,7 @@ from vicinal.nodes.asyncio_programs.addresses import ANY, BROADCAST, LOCALHOST
 from vicinal.nodes.asyncio_programs.connection import BUFFER
 from vicinal.nodes.asyncio_programs.interface import LOCAL, Interface
 from vicinal.nodes.asyncio_programs.refusals import OutOfReach, no_ipv6
-from vicinal.nodes.asyncio_programs.streams import Listener, Stream, Streams
+from vicinal.nodes.asyncio_programs.streams import ListeningPort, StreamEnd, Streams
 
 _FIRST_DESCRIPTOR = 1 << 30  # far above any real one
 _EPHEMERAL = range(49152, 65536)
@@ -311,8 +311,8 @@ class StreamSocket(Socket):
     def attach(self, sockets: Sockets, descriptor: int, non_blocking: bool) -> None:
         super().attach(sockets, descriptor, non_blocking)
         self._ports, self._streams = sockets.tcp, sockets.streams
-        self._stream: Stream | None = None
-        self._listener: Listener | None = None
+        self._stream: StreamEnd | None = None
+        self._listener: ListeningPort | None = None
 
     @property
     def events(self) -> int:
@@ -335,7 +335,7 @@ class StreamSocket(Socket):
             raise _error(errno.EINVAL)
         if not self.port:
             self.bind((ANY, 0))
-        self._listener = self._listener or Listener(self.host, self._note_change)
+        self._listener = self._listener or ListeningPort(self.host, self._note_change)
         self._streams.listeners[self.port] = self._listener
 
     def accept(self) -> tuple[socket.socket, Address]:
@@ -392,11 +392,11 @@ class StreamSocket(Socket):
             self._streams.stop_listening(self.port)
         super().close()
 
-    def _join(self, stream: Stream) -> None:
+    def _join(self, stream: StreamEnd) -> None:
         self._stream, stream.changed = stream, self._note_change
         self._peer = self._interface.addresses[stream.link], stream.peer_port
 
-    def _touch(self) -> Stream:
+    def _touch(self) -> StreamEnd:
         self._require_open()
         if not self._stream:
             raise _error(errno.ENOTCONN)

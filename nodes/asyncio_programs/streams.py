@@ -17,7 +17,7 @@ _HEADER_BYTES = 128  # at most, with the rest of a packet
 
 
 @dataclass(eq=False)
-class Stream:
+class StreamEnd:
     connection: Connection
     link: int
     port: int
@@ -25,36 +25,38 @@ class Stream:
     changed: Callable[[], None] = lambda: None  # tells its socket
 
 
-class Listener:
+class ListeningPort:
     def __init__(self, host: str, changed: Callable[[], None]) -> None:
         self.host, self.changed = host, changed
-        self.waiting: deque[Stream] = deque()  # established, and not yet accepted
+        self.waiting: deque[StreamEnd] = deque()  # established, and not yet accepted
 
 
 class Streams:
     def __init__(self, context: Context, interface: Interface, restarts: int) -> None:
-        self.listeners: dict[int, Listener] = {}  # by port
-        self.open: dict[int, Stream] = {}  # by id
-        self.touched: dict[Stream, None] = {}  # those that may have something to send
+        self.listeners: dict[int, ListeningPort] = {}  # by port
+        self.open: dict[int, StreamEnd] = {}  # by id
+        self.touched: dict[StreamEnd, None] = {}  # those that may have something to send
         self.due: float = math.inf  # no timeout comes before this round
         self._context, self._interface = context, interface
         self._last_id = restarts * _IDS_PER_LIFE
-        self._accepted: dict[tuple[int, int], Stream] = {}  # by link and the peer's id
-        self._timed: dict[Stream, None] = {}
-        self._held: dict[Stream, None] = {}  # for the next round, as their link's message is full
+        self._accepted: dict[tuple[int, int], StreamEnd] = {}  # by link and the peer's id
+        self._timed: dict[StreamEnd, None] = {}
+        self._held: dict[
+            StreamEnd, None
+        ] = {}  # for the next round, as their link's message is full
         self._round = -1
         self._spent: Counter[int] = Counter()  # bytes in that round, by link
-        self._ended: deque[Stream] = deque(maxlen=_REMEMBERED)
+        self._ended: deque[StreamEnd] = deque(maxlen=_REMEMBERED)
 
-    def connect(self, link: int, port: int, peer_port: int, peer_id: int = 0) -> Stream:
+    def connect(self, link: int, port: int, peer_port: int, peer_id: int = 0) -> StreamEnd:
         context = self._context
         self._last_id += 1
         connection = Connection(self._last_id, peer_id, context.round, context.settings.round_s)
-        stream = self.open[connection.id] = Stream(connection, link, port, peer_port)
+        stream = self.open[connection.id] = StreamEnd(connection, link, port, peer_port)
         self.touched[stream] = None
         return stream
 
-    def close(self, stream: Stream, abort: bool) -> None:
+    def close(self, stream: StreamEnd, abort: bool) -> None:
         stream.connection.close(self._context.round, abort)
         self.touched[stream] = None
 
@@ -92,7 +94,7 @@ class Streams:
         if round != self._round:
             touched, self._held, self._round = self._held | touched, {}, round
             self._spent.clear()
-        cut_short: dict[Stream, None] = {}
+        cut_short: dict[StreamEnd, None] = {}
         if round >= self.due:
             touched |= {s: None for s in self._timed if s.connection.due <= round}
         for stream in touched:
@@ -130,11 +132,11 @@ class Streams:
             self._reset(stream)
         return bool(self._ended)
 
-    def _listener(self, link: int, port: int) -> Listener | None:
+    def _listener(self, link: int, port: int) -> ListeningPort | None:
         listener = self.listeners.get(port)
         return listener if listener and (listener.host != LOCALHOST or link == LOCAL) else None
 
-    def _reset(self, stream: Stream) -> None:
+    def _reset(self, stream: StreamEnd) -> None:
         header = reset_for({"ids": [stream.connection.peer_id, stream.connection.id]})
         self._send(stream.link, stream.port, stream.peer_port, b"", header)
 

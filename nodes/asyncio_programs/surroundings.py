@@ -14,11 +14,10 @@ import random
 import select
 import socket
 import ssl
-import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import date, datetime
 from functools import cache, partial
 from types import BuiltinFunctionType, FunctionType
@@ -36,29 +35,11 @@ from vicinal.nodes.asyncio_programs.loop import Loop
 from vicinal.nodes.asyncio_programs.readiness import Poll
 from vicinal.nodes.asyncio_programs.refusals import OutOfReach
 from vicinal.nodes.state import randomness
+from vicinal.nodes.state.patches import Patches
 
 Replacement = Callable[..., Any]  # takes the loop and the real function, and then the arguments
 
-_lock = threading.Lock()
-_users = 0
-_undo = ExitStack()
-
-
-@contextmanager
-def emulated() -> Iterator[None]:
-    """For as long as any vertex is inside."""
-    global _users, _undo
-    with _lock:
-        if not _users:
-            _undo = _replace_all()
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _undo.close()
+emulated = Patches(lambda: _replace_all()).applied  # for as long as any vertex is inside
 
 
 @cache

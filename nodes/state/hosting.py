@@ -10,13 +10,10 @@ from functools import lru_cache
 from typing import Any
 
 from vicinal.nodes.state.children import noting_children
+from vicinal.nodes.state.patches import Patches
 from vicinal.nodes.state.randomness import drawer, seeded_globals
 
 _UNAWAITED = "coroutine 'Node."
-
-_lock = threading.Lock()
-_users = 0
-_undo = ExitStack()
 
 
 def prepare_process() -> ExitStack:
@@ -28,24 +25,17 @@ def prepare_process() -> ExitStack:
     return undo
 
 
-@contextmanager
-def in_callers_process() -> Iterator[None]:
-    """Several networks may be inside at once, and leave in any order."""
-    global _users, _undo
-    with _lock:
-        if not _users and not hasattr(threading.Thread.start, "__wrapped__"):  # not in a worker
-            _undo = prepare_process()
-            # A sum's rounding depends on the number of threads that share it, and workers have one.
-            if "OPENBLAS_NUM_THREADS" not in os.environ:
-                _undo.enter_context(_openblas(len(sys.modules)).limit(limits=1))
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _undo.close()
+def _prepare_callers_process() -> ExitStack:
+    if hasattr(threading.Thread.start, "__wrapped__"):  # the caller is itself in a worker
+        return ExitStack()
+    undo = prepare_process()
+    # A sum's rounding depends on the number of threads that share it, and workers have one.
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        undo.enter_context(_openblas(len(sys.modules)).limit(limits=1))
+    return undo
+
+
+in_callers_process = Patches(_prepare_callers_process).applied
 
 
 @lru_cache(maxsize=1)

@@ -77,7 +77,7 @@ def random_job(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(20), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(20, 70))]
+    "seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 70))]
 )
 def test_random_jobs_in_every_placement(seed):
     model, algorithm, options = random_job(seed)
