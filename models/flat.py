@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import spans
-from vicinal.models.grouping import Indices, Kinds, firsts_of, groups, kinds, pieces, row_kinds
+from vicinal.arrays import firsts_of, spans
+from vicinal.models.grouping import Indices, Kinds, groups, kinds, pieces, row_kinds
 from vicinal.models.tables import Dense, Distinct, Floats, Weights
 
 

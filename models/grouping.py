@@ -62,10 +62,5 @@ def pieces(places: Indices, entries_each: int) -> Iterator[Indices]:
     return (places[first : first + step] for first in range(0, len(places), step))
 
 
-def firsts_of(lengths: Indices) -> Indices:
-    """Where each starts, if runs of these lengths stand one after another."""
-    return np.cumsum(lengths) - lengths
-
-
 def picked(items: list[Any], numbers: Indices) -> list[Any]:
     return np.fromiter(items, object, len(items))[numbers].tolist()

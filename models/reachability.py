@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import spans
+from vicinal.arrays import firsts_of, spans
 from vicinal.models.enumeration import MAX_STATES, along, count_states, log_weights
-from vicinal.models.grouping import Indices, firsts_of, groups
+from vicinal.models.grouping import Indices, groups
 from vicinal.models.model import Model
 from vicinal.models.safety import safe_in_factor, safe_on_sides
 from vicinal.models.tables import MAX_VALUES, infeasible

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from vicinal import draws
-from vicinal.arrays import spans
+from vicinal.arrays import firsts_of, spans
 from vicinal.models.flat import Sides
-from vicinal.models.grouping import Indices, firsts_of, kinds, pieces
+from vicinal.models.grouping import Indices, kinds, pieces
 from vicinal.models.model import Model
 from vicinal.models.tables import Clause, Floats, Integers, Table, Weights, allowed_logs, by_axis
 

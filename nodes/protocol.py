@@ -30,6 +30,7 @@ Job = list[tuple[Program, dict[str, Any]]]  # each distinct program, with its ar
 Record = Literal["none", "lost", "all"]  # which messages' fates the orchestrator wants
 
 MESSAGE_LIMIT = 64 << 20
+MOST_WAITS = 12  # vertices that a deadlock's error shows
 STARTS_THREADS = "starts threads"  # a supervisor's answer, if it cannot fork after loading
 ALL_REAPED = b"all hosts are reaped"  # a supervisor's last word
 

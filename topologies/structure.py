@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import firsts_of
 from vicinal.topologies.graph import Topology
 
 _MANY = 48  # vertices in a queue, from which on numpy is faster than a loop
@@ -110,7 +111,7 @@ class _Greedy:
         tail = self._tail
         vertices = self._queue[head:tail]
         degrees = self._graph.degrees[vertices]
-        firsts = np.cumsum(degrees) - degrees
+        firsts = firsts_of(degrees)
         others = self._graph.indices[self._graph.slots_of(vertices)].astype(np.int64)
         places = self._places[others]
         # A bit for each class that is taken. All bits mark a vertex that must wait for its turn.

@@ -14,6 +14,11 @@ def among(values: NDArray[Any], ascending: NDArray[Any]) -> NDArray[np.bool_]:
     return found
 
 
+def firsts_of(lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """Where each run begins, when runs of these lengths follow one another."""
+    return np.cumsum(lengths) - lengths
+
+
 def spans(starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[np.int64]:
     """Each `range(start, end)`, one after another."""
     lengths = ends - starts

@@ -32,8 +32,6 @@ from vicinal.transport.switchboard import Switchboard
 
 Store = dict[Any, Any]
 
-_MOST_WAITS = 12  # vertices that a deadlock's error shows
-
 
 class Vertices(Protocol):
     """The host's one border with its vertices, which go by position and write to its `Context`."""
@@ -263,7 +261,7 @@ class Host:
             except Exception as error:
                 self._control.fail(vertex, error)
                 continue
-            if run_ends and self._stuck and len(waits) < _MOST_WAITS:
+            if run_ends and self._stuck and len(waits) < protocol.MOST_WAITS:
                 waits[vertex] = where()
         if waits:
             self._report["waits"] = waits

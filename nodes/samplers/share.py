@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import spans
+from vicinal.arrays import firsts_of, spans
 
 Records = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -24,7 +24,7 @@ class Laws(NamedTuple):
     def take(self, numbers: NDArray[Any]) -> "Laws":
         records = self.records[numbers]
         entries = spans(records["start"], records["start"] + records["q"])
-        records["start"] = starts_of(records["q"])
+        records["start"] = firsts_of(records["q"])
         return Laws._make([records, *(array[entries] for array in self[1:])])
 
 
@@ -84,10 +84,6 @@ class Share(NamedTuple):
         return places[np.lexsort((self.vertices["degree"][places], self.classes[places]))]
 
 
-def starts_of(counts: NDArray[Any]) -> NDArray[np.int64]:
-    return np.cumsum(counts) - counts
-
-
 def frozen(value: T) -> T:
     """A host gives each vertex a copy of its attributes, but for arrays that cannot change."""
     if isinstance(value, np.ndarray):
@@ -101,7 +97,7 @@ def frozen(value: T) -> T:
 def _renumber(records: Records, first: str, count: str) -> NDArray[np.int64]:
     """Gives the places of what these records own, and makes them refer to just those."""
     places = spans(records[first], records[first] + records[count])
-    records[first] = starts_of(records[count])
+    records[first] = firsts_of(records[count])
     return places
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import spans
+from vicinal.arrays import firsts_of, spans
 from vicinal.nodes.samplers.packing import GROUP, Packing
 from vicinal.nodes.samplers.records import BY_ODDS, BY_REJECTION, STRIP
-from vicinal.nodes.samplers.share import Share, starts_of
+from vicinal.nodes.samplers.share import Share
 
 _MOST_CHAINS = 8  # with more, a group of chains fills the vectors better
 _MOST_PADDING = 4
@@ -35,7 +35,7 @@ def strips_of(share: Share, rows: NDArray[Any], turns: NDArray[Any]) -> dict[str
     if GROUP * (ports.sum() + len(ports)) > _MOST_PADDING * (len(rows) + len(share.vertices)):
         return {}
     strips = np.zeros(len(firsts), STRIP)
-    strips["row"], strips["ports"], strips["first_port"] = firsts, ports, starts_of(ports)
+    strips["row"], strips["ports"], strips["first_port"] = firsts, ports, firsts_of(ports)
     strips["filled"] = np.packbits(filled, axis=1, bitorder="little").view(np.int64)[:, 0]
     strips["attracts"] = vertices["attracts"].any(axis=1)
     slots = np.repeat(vertices["slots"], ports, axis=0)

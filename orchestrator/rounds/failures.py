@@ -15,14 +15,13 @@ from vicinal.errors import (
     RunFailed,
 )
 from vicinal.nodes.host.status_page import Probe
-from vicinal.nodes.protocol import Raised
+from vicinal.nodes.protocol import MOST_WAITS, Raised
 from vicinal.orchestrator.deploy.base import Deployment, Exit
 from vicinal.orchestrator.deploy.placement import Placement
 from vicinal.topologies.graph import Label
 from vicinal.wording import vertices_named
 
 _LAST_LINES = 10
-_MOST_WAITS = 12
 
 
 @dataclass
@@ -50,7 +49,7 @@ def deadlock(
     labels: Sequence[Label], waiting: list[int], waits: Mapping[int, str], round: int
 ) -> Failure:
     """`waits` says where some of the `waiting` vertices do."""
-    shown = [vertex for vertex in waiting[:_MOST_WAITS] if vertex in waits]
+    shown = [vertex for vertex in waiting[:MOST_WAITS] if vertex in waits]
     parts = [f"Vertex {labels[v]!r} waits in\n{textwrap.indent(waits[v], '  ')}" for v in shown]
     if shown and len(waiting) > len(shown):
         parts.append(f"And {len(waiting) - len(shown):,} more wait.")

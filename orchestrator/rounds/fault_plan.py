@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from vicinal import draws, faults
-from vicinal.arrays import spans
 from vicinal.errors import InputError
 from vicinal.nodes.protocol import Rule
 from vicinal.topologies.graph import Topology
@@ -100,7 +99,7 @@ class FaultPlan:
         if "receiver" in given:
             rule.receiver = self._number(given["receiver"], rule)
         if isinstance(fault, faults.LinkFault) and (named := rule.named) is not None:
-            slots = spans(topology.indptr[named], topology.indptr[named + 1])
+            slots = topology.slots_of(named)
             ends = topology.indices[slots], topology.owners[slots]
             if not (rule.selects(*ends).any() or rule.selects(*ends[::-1]).any()):
                 raise InputError(f"{rule.name}: {topology.name} has no such link")

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal import draws
-from vicinal.arrays import spans
+from vicinal.arrays import firsts_of, spans
 from vicinal.models.model import Model
-from vicinal.models.tables import ONES, Clause, Dense, Diagonal, Floats, Weights
+from vicinal.models.tables import Clause, Dense, Floats, Weights
 from vicinal.nodes.samplers.records import (
     BY_ODDS,
     BY_REJECTION,
@@ -21,7 +21,7 @@ from vicinal.nodes.samplers.records import (
     TABLE,
     VERTEX,
 )
-from vicinal.nodes.samplers.share import Laws, Records, Share, frozen, starts_of
+from vicinal.nodes.samplers.share import Laws, Records, Share, frozen
 
 _MILD = 600  # a product whose logarithm stays within this neither overflows nor underflows
 _PAIRS_PER_VALUE = 32  # rejection compares pairs of attracting neighbours, in vector registers
@@ -40,7 +40,7 @@ def share_of(model: Model, seed: int, coins: bool = False, classes: Any = None) 
     vertices["law"] = model.distinct_weights.numbers
     vertices["slots"], vertices["degree"] = graph.indptr[:-1], graph.degrees
     vertices["factor_count"] = np.bincount(factor_owners, minlength=graph.n)
-    vertices["factors"] = starts_of(vertices["factor_count"])
+    vertices["factors"] = firsts_of(vertices["factor_count"])
     _pick_kernels(vertices, laws, tables, factor_owners[factors["array"] > 0])
     share = Share(
         numbers=np.arange(graph.n, dtype=np.int32),
@@ -64,15 +64,15 @@ def coin_secrets(model: Model, seed: int) -> draws.Keys:
     stream = draws.digest(seed, "edge coins")
     secrets = draws.edge_stream(stream, keys[graph.owners], keys[graph.indices])
     if model.factors:  # an edge that is only there to carry a factor's messages has no coin
-        items, numbers = model.distinct_tables
-        secrets[np.array([table == ONES for table in items])[numbers][model.edge_of_slot]] = 0
+        tables = model.flat_tables
+        secrets[~tables.joins[tables.numbers][model.edge_of_slot]] = 0
     return secrets
 
 
 def _laws(weights: list[Weights]) -> Laws:
     records, logs = np.zeros(len(weights), LAW), np.concatenate([own.logs for own in weights])
     q = records["q"] = np.array([len(own.logs) for own in weights])
-    starts = records["start"] = starts_of(q)
+    starts = records["start"] = firsts_of(q)
     logs -= np.repeat(np.maximum.reduceat(logs, starts), q)
     allowed = np.flatnonzero(logs > -np.inf)
     counts = records["allowed"] = np.add.reduceat(logs > -np.inf, starts)
@@ -85,7 +85,7 @@ def _laws(weights: list[Weights]) -> Laws:
     support, cumulative = np.zeros(len(logs), np.uint16), np.zeros(len(logs))
     places, running = spans(starts, starts + counts), np.cumsum(chances[allowed])
     support[places] = allowed - np.repeat(starts, counts)
-    cumulative[places] = running - np.repeat(np.append(0, running)[starts_of(counts)], counts)
+    cumulative[places] = running - np.repeat(np.append(0, running)[firsts_of(counts)], counts)
     return Laws(records, logs, chances, support, cumulative)
 
 
@@ -109,8 +109,8 @@ class _EdgeTables:
         dense = {at: table.logs for at, table in enumerate(items) if isinstance(table, Dense)}
         turned = [at for at, logs in dense.items() if not np.array_equal(logs, logs.T)]
         self.records = records = np.zeros(len(items) + len(turned), TABLE)
-        gains = [t.same - t.different if isinstance(t, Diagonal) else 0.0 for t in items]
-        records["gain"][: len(items)] = gains
+        flat = model.flat_tables
+        records["gain"][: len(items)] = np.where(flat.is_dense, 0.0, flat.same - flat.different)
         gain = records["gain"]
         with np.errstate(over="ignore"):
             self.odds = np.exp(np.column_stack([gain, -gain]))
@@ -162,9 +162,9 @@ def _factors(model: Model, seed: int, arrays: list[Floats]) -> tuple[Records, Re
     sizes = own["member_count"] = np.array([len(scope) for scope, _ in model.factors], np.int64)
     scopes = np.fromiter(chain.from_iterable(scope for scope, _ in model.factors), np.int64)
     entries = np.argsort(scopes, kind="stable")
-    numbers, firsts = np.repeat(np.arange(len(own)), sizes)[entries], starts_of(sizes)
+    numbers, firsts = np.repeat(np.arange(len(own)), sizes)[entries], firsts_of(sizes)
     factors, owners = own[numbers], scopes[entries]
-    factors["own_axis"], factors["members"] = entries - firsts[numbers], starts_of(sizes[numbers])
+    factors["own_axis"], factors["members"] = entries - firsts[numbers], firsts_of(sizes[numbers])
     places = spans(firsts[numbers], firsts[numbers] + sizes[numbers])
     members, graph = np.zeros(len(places), MEMBER), model.topology
     if len(places):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from vicinal.arrays import spans
 from vicinal.errors import NodeFailed
 from vicinal.models.model import Model
 from vicinal.orchestrator.results.coins import EdgeCoins, Flips
@@ -19,7 +18,7 @@ def count_coins(model: Model, now: Snapshot, must_agree: bool) -> EdgeCoins:
     if not len(tallies):
         return coins
     # Edges go by their numbers, and factors follow them.
-    edges = model.edge_of_slot[spans(graph.indptr[now.numbers], graph.indptr[now.numbers + 1])]
+    edges = model.edge_of_slot[graph.slots_of(now.numbers)]
     of_vertex = model.factors_of
     factors = [f for v in now.numbers.tolist() for f in of_vertex.get(v, ())] if of_vertex else []
     numbers = np.concatenate([edges, graph.edge_count + np.array(factors, np.int64)])

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from vicinal.arrays import firsts_of
 from vicinal.topologies.builder import Builder
 from vicinal.topologies.tables import cells, header, names, reporting
 from vicinal.topologies.tables.table import Ints, Sheet
@@ -30,7 +31,7 @@ def read(table: Sheet) -> Builder:
 def arcs(table: Sheet) -> tuple[Ints, Ints]:
     """For each neighbour that is listed: its row, and its code."""
     rows = np.repeat(np.arange(len(table)), table.widths)
-    places = np.arange(len(rows)) - np.repeat(np.cumsum(table.widths) - table.widths, table.widths)
+    places = np.arange(len(rows)) - np.repeat(firsts_of(table.widths), table.widths)
     codes = table.codes[table.starts[rows] + places]
     kept = (places > 0) & (codes > 0)
     return rows[kept], codes[kept]

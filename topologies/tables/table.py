@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import firsts_of
 from vicinal.errors import InputError
 from vicinal.topologies.choices import SKIP
 from vicinal.topologies.graph import Label
@@ -64,7 +65,7 @@ class Sheet:
             codes = np.append(codes, coded(block.texts)[block.cells])
             widths = np.append(widths, np.full(height, width))
             numbers = np.append(numbers, block.first_line + np.arange(height))
-        texts, starts = np.array(list(known), dtype=object), np.cumsum(widths) - widths + 1
+        texts, starts = np.array(list(known), dtype=object), firsts_of(widths) + 1
         return cls(path, texts, codes, starts, widths, numbers, **fields)
 
     def __len__(self) -> int:
