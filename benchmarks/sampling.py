@@ -68,6 +68,9 @@ def rows(peers):
         ("potts", 256),
     ]:
         for chains in (1, 64, 1024):
+            if (model, side, chains) == ("potts", 256, 1024):  # THRML asks for 26 GB at once
+                yield Row(*gibbs(model, side, chains))
+                continue
             peer = thrml(python, model, side, chains)
             yield Row(*gibbs(model, side, chains), ("rate",), "THRML", peer)
     for model, side in [("ising", 16), ("ising", 256), ("glass", 64)]:
