@@ -12,6 +12,7 @@ from typed_values import every_style, trade
 
 import vicinal
 from vicinal.faults import DROP, Tamper
+from vicinal.models.chains import CHAINS
 
 SPREADS = {
     "edge": {"links": "edge"},
@@ -129,6 +130,20 @@ def test_blocks_give_the_samples_and_coins_of_tasks(dask, faults):
     assert blocks.stats["workers"] > 1
     assert np.array_equal(blocks.samples, tasks.samples)
     assert (blocks.coins, blocks.stats["bytes"]) == (tasks.coins, tasks.stats["bytes"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("faults", [[], ["drop:p=0.02", "crash:nodes=2,at=3,restart=5"]])
+@pytest.mark.parametrize("algorithm", CHAINS)
+def test_blocks_do_so_in_every_chain_and_with_twins(dask, algorithm, faults):
+    model = vicinal.models.dominating_set("ring:6", 3)
+    rounds = 20 if algorithm == "hogwild" else None
+    options = {"chains": 50, "seed": 3, "faults": faults, "rounds": rounds}
+    blocks = vicinal.sample(model, algorithm, mode="block", cluster=dask.client, **options)
+    tasks = vicinal.sample(model, algorithm, workers=0, **options)
+    assert blocks.verdict == ("unchecked" if rounds else "checked")
+    assert np.array_equal(blocks.samples, tasks.samples)
+    assert (blocks.rounds, blocks.coins) == (tasks.rounds, tasks.coins)
 
 
 def test_the_command_line_ships_a_program_and_the_modules_beside_it(dask, tmp_path):
